@@ -1,0 +1,1 @@
+"""Measure stained tissue: H&E structures and IHC nuclei. For research, not diagnosis."""

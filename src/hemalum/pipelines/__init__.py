@@ -1,0 +1,1 @@
+"""One pipeline per job: the only layer that knows both files and algorithms."""

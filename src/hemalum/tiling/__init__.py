@@ -1,0 +1,1 @@
+"""The plan of windows over an image, and who runs it."""
