@@ -1,0 +1,1 @@
+"""Reading fields and slides of every format as 8-bit RGB at any scale."""

@@ -1,0 +1,174 @@
+"""Finding images, and choosing the reader for each."""
+
+import os
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hemalum.errors import HemalumError, InputError, UsageError
+from hemalum.io.images.image import Image
+from hemalum.io.images.levels import ArrayLevel
+from hemalum.io.images.photo import PHOTO_FORMATS, read_photo
+from hemalum.io.images.samples import full_scale, require_colour, to_rgb
+from hemalum.io.images.scale import COARSEST_MPP, FINEST_MPP
+from hemalum.io.images.source import CONVERT, Source, check_size, damaged
+
+ImageLike: TypeAlias = str | os.PathLike[str] | NDArray[Any] | Image
+
+IMAGE_SUFFIXES = frozenset(
+    {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".btf", ".tf8", ".svs", ".ndpi", ".mrxs"}
+    | {".scn", ".bif", ".vms", ".vmu", ".svslide", ".avs", ".czi", ".dcm", ".qptiff"}
+    # These cannot be read, but a cohort must list them with the reason, not pass over them.
+    | {".vsi", ".isyntax", ".nd2", ".lif", ".kfb", ".sdpc", ".jp2", ".webp", ".heic"}
+)
+ZARR_MARKERS = (".zgroup", "zarr.json")
+TIFF_MAGIC = (b"II", b"MM")
+DECODED_DIRECTLY = (None, "aperio", "generic-tiff")
+
+
+def open_image(source: ImageLike, *, mpp: float | None = None) -> Image:
+    """Open a file, a folder that is one slide, or an (h, w, 3) RGB array.
+
+    `mpp`, in um per pixel, replaces the file's own scale.
+    """
+    if mpp is not None and not FINEST_MPP <= mpp <= COARSEST_MPP:
+        raise UsageError(
+            f"--mpp is {mpp:g}, but must lie between {FINEST_MPP:g} and {COARSEST_MPP:g} um per "
+            "pixel: about 0.25 for a 40x scan, 0.5 for 20x."
+        )
+    if isinstance(source, Image):
+        return source if mpp is None else Image(source.source, source.path, mpp)
+    if isinstance(source, str | os.PathLike):
+        return Image(_read_path(Path(source)), Path(source), mpp)
+    return Image(_wrap_array(np.asarray(source)), None, mpp)
+
+
+def reopen_image(path: Path, mpp: float | None) -> Image:
+    """Open an image that a worker process has probably opened for its last task."""
+    return Image(_read_unchanged(path, path.stat().st_mtime_ns), path, mpp)
+
+
+@lru_cache(maxsize=2)
+def _read_unchanged(path: Path, _modified: int) -> Source:
+    return _read_path(path)
+
+
+def _wrap_array(array: NDArray[Any]) -> Source:
+    if array.ndim == 2:
+        require_colour("The array", 1, alpha=False)
+    if array.ndim != 3 or array.shape[2] not in (3, 4):
+        raise InputError(f"The array's shape is {array.shape}, but RGB needs (height, width, 3).")
+    check_size("The array", array.shape[1], array.shape[0])
+    rgb = to_rgb(array, full_scale("The array", array))
+    return Source(format="array", levels=[ArrayLevel(rgb)])
+
+
+def _read_path(path: Path) -> Source:
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    try:
+        return _read_folder(path) if path.is_dir() else _read_file(path)
+    except HemalumError:
+        raise
+    except PermissionError as error:
+        raise InputError(f"{path} cannot be read: permission denied.") from error
+    except Exception as error:  # On a damaged header, the decoders raise errors of every type.
+        raise damaged(path.name, error) from error
+
+
+def _read_file(path: Path) -> Source:
+    """Readers are imported as needed, since each brings a large library."""
+    with path.open("rb") as file:
+        magic = file.read(2)
+    if magic in PHOTO_FORMATS and path.suffix.lower() != ".mrxs":  # which is a JPEG preview
+        return read_photo(path, PHOTO_FORMATS[magic])
+    from hemalum.io.images.slide import read_slide, slide_vendor
+    from hemalum.io.images.tiff import read_tiff
+
+    vendor = slide_vendor(path)
+    if vendor and vendor not in DECODED_DIRECTLY:
+        return read_slide(path, vendor)
+    if magic in TIFF_MAGIC and path.suffix.lower() != ".vsi":  # which is a TIFF preview
+        return read_tiff(path)
+    if not magic:
+        raise damaged(path.name, "it is empty")
+    raise InputError(f"{path.name} is not in an image format that can be read. {CONVERT}")
+
+
+def _read_folder(folder: Path) -> Source:
+    if _is_zarr(folder):
+        from hemalum.io.images.ome_zarr import read_ome_zarr
+
+        return read_ome_zarr(folder)
+    if _is_mrxs_data(folder):
+        return _read_file(folder.with_name(f"{folder.name}.mrxs"))
+    if _is_dicom_slide(folder):
+        return _read_file(max(_image_files(folder), key=lambda file: file.stat().st_size))
+    raise InputError(f"{folder} is a folder, but not one slide. Pass one of the images in it.")
+
+
+def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """The images that files and folders name, each once, a folder's in natural order.
+
+    A folder gives its image files and those of its subfolders that are one slide each.
+    """
+    found: dict[Path, Path] = {}
+    for path in map(Path, paths):
+        if not path.exists():
+            raise UsageError(f"{path} does not exist.")
+        images = [path] if path.is_file() or _is_slide_folder(path) else _folder_images(path)
+        if not images:
+            raise UsageError(f"{path} holds no images. Subfolders are not searched: name them.")
+        for image in images:
+            found.setdefault(image.parent.resolve() / image.name, image)
+    return list(found.values())
+
+
+def image_stem(path: Path) -> str:
+    """The name without its format: `a.b.ome.tif` gives `a.b`."""
+    is_plain_folder = path.is_dir() and path.suffix.lower() != ".zarr"
+    return re.sub(r"(?i)\.ome$", "", path.name if is_plain_folder else path.stem)
+
+
+def _folder_images(folder: Path) -> list[Path]:
+    inner = (path for path in folder.iterdir() if path.is_dir() and not path.name.startswith("."))
+    slides = [path for path in inner if _is_zarr(path) or _is_dicom_slide(path)]
+    return sorted(_image_files(folder) + slides, key=natural_order)
+
+
+def natural_order(path: Path) -> list[str | int]:
+    """A sort key that puts field2 before field10."""
+    parts = re.split(r"([0-9]+)", path.name.casefold())
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)]
+
+
+def _image_files(folder: Path) -> list[Path]:
+    return [
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in IMAGE_SUFFIXES
+        and not path.name.startswith(".")
+        and not path.is_dir()
+    ]
+
+
+def _is_slide_folder(folder: Path) -> bool:
+    return _is_zarr(folder) or _is_mrxs_data(folder) or _is_dicom_slide(folder)
+
+
+def _is_zarr(folder: Path) -> bool:
+    return any((folder / marker).exists() for marker in ZARR_MARKERS)
+
+
+def _is_mrxs_data(folder: Path) -> bool:
+    return (folder / "Slidedat.ini").exists()
+
+
+def _is_dicom_slide(folder: Path) -> bool:
+    files = _image_files(folder)
+    return bool(files) and all(file.suffix.lower() == ".dcm" for file in files)
