@@ -1,0 +1,1 @@
+"""Reading outlines and points as QuPath, ASAP, ImageScope, HALO and ImageJ save them."""
