@@ -1,0 +1,1 @@
+"""Stored results: their figures, corrections and exports."""

@@ -1,0 +1,1 @@
+"""H&E structures: the two methods, and the joining and measuring of what they find."""
