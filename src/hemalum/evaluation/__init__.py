@@ -1,0 +1,1 @@
+"""Scoring nuclei and structures against a truth, and comparing runs."""
