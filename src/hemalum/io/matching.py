@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from hemalum.errors import InputError, UsageError
-from hemalum.io.images.opening import IMAGE_SUFFIXES, image_stem
+from hemalum.io.images.opening import image_stem
 
 ROLES = "points|marks|mask|labels?|anno|annotations?|roi|regions|truth|gt"
 DECORATION = re.compile(rf"^cellcounter_|[-_. ]({ROLES})$")
@@ -31,37 +31,31 @@ class Companions:
                 self._exact.setdefault(key, []).append(file)
                 self._loose.setdefault(DECORATION.sub("", key), []).append(file)
 
-    def named(self, image: str) -> Path | None:
-        """The file named after this image, given as its file name or its stem."""
-        has_format = Path(image).suffix.lower() in IMAGE_SUFFIXES | {".zarr"}
-        stem = image_stem(Path(image)) if has_format else image
+    def named(self, image: Path) -> Path | None:
+        """The file named after an image, if any."""
         for index in (self._exact, self._loose):
-            for key in (_fold(image), _fold(stem)):
-                files = index.get(key, [])
+            for key in (_fold(image.name), _fold(image_stem(image))):
                 # Marks may lie beside the images, and an image is not its own label image.
-                files = [file for file in files if not self._is_image_itself(file, image)]
+                files = [file for file in index.get(key, ()) if file.resolve() != image.resolve()]
                 if len(files) > 1:
                     names = " and ".join(file.name for file in files)
-                    raise InputError(f"{names} are both named after {image}. Keep one.")
+                    raise InputError(f"{names} are both named after {image.name}. Keep one.")
                 if files:
                     return files[0]
         return None
 
-    def _is_image_itself(self, file: Path, image: str) -> bool:
-        return file.name == image and len(self._exact.get(_fold(file.stem), ())) > 1
-
-    def require(self, image: str) -> Path:
+    def require(self, image: Path) -> Path:
         if not self.path.is_dir():
             return self.path
         if (file := self.named(image)) is None:
-            raise InputError(f"{self.path} holds no file named after {image}.")
+            raise InputError(f"{self.path} holds no file named after {image.name}.")
         return file
 
     def pair(self, images: Sequence[Path]) -> list[tuple[Path, Path]]:
         """(image, file) for those images that have a file."""
         if len(images) == 1 and not self.path.is_dir():
             return [(images[0], self.path)]
-        pairs = [(image, file) for image in images if (file := self.named(image.name))]
+        pairs = [(image, file) for image in images if (file := self.named(image))]
         if not pairs:
             raise InputError(
                 f"Nothing in {self.path} is named after one of the images. For {images[0].name}, "

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
 import numpy as np
@@ -19,8 +19,12 @@ from hemalum.errors import InputError
 from hemalum.io.files import atomic
 from hemalum.io.text import read_text
 
+Row: TypeAlias = tuple[int, list[str]]
+"""A line's number and its cells."""
+
 SEPARATORS = ",;\t|"
 MAX_TITLE_ROWS = 30
+MAX_HEADER_LENGTH = 100_000
 DECIMALS = 4
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 DECIMAL_COMMA = re.compile(r"[-+]?(\d+|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?")
@@ -84,28 +88,33 @@ def read_sheet(
     The header settles the separator. Titles above it, empty rows and repeats of it are skipped.
     """
     text = read_text(path)
-    try:
-        for separator in SEPARATORS:
-            rows = _rows(text, separator)
-            for _, cells in islice(rows, MAX_TITLE_ROWS):
-                header = _column_names(cells, aliases or {})
-                if set(required) <= set(header):
-                    body = [(line, row) for line, row in rows if row != cells]
-                    return _sheet(path.name, header, body, separator)
-    except csv.Error as error:
-        raise InputError(f"{path.name} is not a CSV table ({error}).") from error
+    for separator in SEPARATORS:
+        lines = io.StringIO(text, newline="")
+        for number, line in enumerate(islice(lines, MAX_TITLE_ROWS), 1):
+            row = csv.reader([line[:MAX_HEADER_LENGTH]], delimiter=separator, skipinitialspace=True)
+            cells = [cell.strip() for cell in next(row)]
+            header = _column_names(cells, aliases or {})
+            if set(required) <= set(header):
+                rows = _rows(path.name, lines, number, separator)
+                body = [row for row in rows if row[1] != cells]
+                return _sheet(path.name, header, body, separator)
     raise InputError(
         f"{path.name} needs a header row with the columns {', '.join(required)}; "
         f"it begins with {text.strip()[:60]!r}."
     )
 
 
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    for row in reader:
-        cells = [cell.strip() for cell in row]
-        if any(cells):
-            yield reader.line_num, cells
+def _rows(name: str, lines: Iterable[str], skipped: int, sep: str) -> Iterator[Row]:
+    # Strictly, or a stray quote would swallow the rest of the file.
+    reader = csv.reader(lines, delimiter=sep, skipinitialspace=True, strict=True)
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells):
+                yield skipped + reader.line_num, cells
+    except csv.Error as error:
+        line = skipped + reader.line_num
+        raise InputError(f"{name} is not a CSV table (line {line}: {error}).") from error
 
 
 def _column_names(cells: list[str], aliases: Mapping[str, str]) -> list[str]:
@@ -116,7 +125,7 @@ def _column_names(cells: list[str], aliases: Mapping[str, str]) -> list[str]:
     return names
 
 
-def _sheet(name: str, header: list[str], rows: list[tuple[int, list[str]]], sep: str) -> Sheet:
+def _sheet(name: str, header: list[str], rows: list[Row], sep: str) -> Sheet:
     named = [column for column in header if column]
     if len(set(named)) < len(named):
         raise InputError(f"{name} has two columns of one name. Rename or remove one.")
