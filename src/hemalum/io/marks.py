@@ -123,7 +123,7 @@ def pair_marks(images: Sequence[Path], marks: Path) -> list[tuple[Path, Path]]:
 
 def read_marks(path: Path, image: Image) -> Marks:
     """The marks of an image, from their file or from a folder of files named after images."""
-    path = Companions(path, MARK_SUFFIXES).require(image.path or Path(image.name))
+    path = Companions(path, MARK_SUFFIXES).require(image.path or image.name)
     size = (image.width, image.height)
     if path.suffix.lower() in LABEL_SUFFIXES:
         return _read_painted(path, image.name, size)

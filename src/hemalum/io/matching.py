@@ -31,8 +31,9 @@ class Companions:
                 self._exact.setdefault(key, []).append(file)
                 self._loose.setdefault(DECORATION.sub("", key), []).append(file)
 
-    def named(self, image: Path) -> Path | None:
+    def named(self, image: str | Path) -> Path | None:
         """The file named after an image, if any."""
+        image = Path(image)
         for index in (self._exact, self._loose):
             for key in (_fold(image.name), _fold(image_stem(image))):
                 # Marks may lie beside the images, and an image is not its own label image.
@@ -44,11 +45,11 @@ class Companions:
                     return files[0]
         return None
 
-    def require(self, image: Path) -> Path:
+    def require(self, image: str | Path) -> Path:
         if not self.path.is_dir():
             return self.path
         if (file := self.named(image)) is None:
-            raise InputError(f"{self.path} holds no file named after {image.name}.")
+            raise InputError(f"{self.path} holds no file named after {Path(image).name}.")
         return file
 
     def pair(self, images: Sequence[Path]) -> list[tuple[Path, Path]]:

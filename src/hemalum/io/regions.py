@@ -26,7 +26,7 @@ def read_regions(path: Path, image: Image) -> list[Region]:
     Each drawn area is a region with a name of its own, less the exclusions. A file of exclusions
     alone gives the rest of the image.
     """
-    path = Companions(path, ANNOTATION_SUFFIXES).require(image.path or Path(image.name))
+    path = Companions(path, ANNOTATION_SUFFIXES).require(image.path or image.name)
     found = read_annotations(path, offset=image.offset)
     areas = [each for each in found if each.geometry.area and not each.detected]
     if not areas:

@@ -11,7 +11,14 @@ from PIL import BmpImagePlugin, ExifTags, ImageFile, JpegImagePlugin, PngImagePl
 from hemalum.io.images.levels import ArrayLevel
 from hemalum.io.images.samples import full_scale, require_colour, to_rgb
 from hemalum.io.images.scale import dpi_scale
-from hemalum.io.images.source import Source, check_decodable, check_one_plane, orientation_warnings
+from hemalum.io.images.source import (
+    JPEG_END,
+    Source,
+    check_decodable,
+    check_one_plane,
+    damaged,
+    orientation_warnings,
+)
 
 PHOTO_FORMATS: dict[bytes, type[ImageFile.ImageFile]] = {
     b"\x89P": PngImagePlugin.PngImageFile,
@@ -27,7 +34,7 @@ def read_photo(path: Path, plugin: type[ImageFile.ImageFile]) -> Source:
         check_one_plane(path.name, {"frames": getattr(photo, "n_frames", 1)})
         if photo.getbands()[0] in "1LIF":
             require_colour(path.name, 1, alpha=False)
-        samples = _decode(path, photo)
+        samples = _decode(path, photo, file.tell())
         exif = photo.getexif() if "exif" in photo.info else {}
         return Source(
             format=str(photo.format),
@@ -38,9 +45,15 @@ def read_photo(path: Path, plugin: type[ImageFile.ImageFile]) -> Source:
         )
 
 
-def _decode(path: Path, photo: ImageFile.ImageFile) -> NDArray[Any]:
+def _decode(path: Path, photo: ImageFile.ImageFile, header_end: int) -> NDArray[Any]:
     if photo.format == "PNG" and photo.mode != "P":
         # Pillow keeps only the high byte of 16 bits, and a 12-bit camera barely uses it.
         return imagecodecs.png_decode(path.read_bytes())
+    if photo.format == "JPEG" and photo.mode == "RGB":
+        # Three times as fast as Pillow, but silent about a missing end.
+        data = path.read_bytes()
+        if data.rfind(JPEG_END) < header_end:
+            raise damaged(path.name, "its end is missing")
+        return imagecodecs.jpeg8_decode(data, outcolorspace="RGB")
     mode = "RGBA" if photo.has_transparency_data else "RGB"
     return np.asarray(photo if photo.mode == mode else photo.convert(mode))

@@ -84,8 +84,8 @@ def _apply(source: RGB, across: Taps, down: Taps, factor: float) -> RGB:
         source.reshape(len(source), -1),
         down.sources,
         down.weights,
-        across.sources,
-        across.weights,
+        across.sources.T.copy(),
+        across.weights.T.copy(),
         result.reshape(height, -1),
     )
     return result
@@ -112,6 +112,7 @@ def _weighted_sums(
     half = 1 << (WEIGHT_BITS - 1)
     sums = np.empty(source.shape[1], np.uint32)
     packed = np.empty(source.shape[1] // 3, np.int64)
+    totals = np.empty(columns.shape[1], np.int64)
     for y in range(len(rows)):
         for i in range(len(sums)):
             sums[i] = half
@@ -125,11 +126,14 @@ def _weighted_sums(
                 | (sums[3 * x + 1] >> WEIGHT_BITS) << LANE_BITS
                 | (sums[3 * x + 2] >> WEIGHT_BITS) << 2 * LANE_BITS
             )
+        for x in range(len(totals)):
+            totals[x] = half | half << LANE_BITS | half << 2 * LANE_BITS
+        for tap in range(len(columns)):
+            places, weights = columns[tap], column_weights[tap]
+            for x in range(len(totals)):
+                totals[x] += packed[places[x]] * weights[x]
         out = result[y]
-        for x in range(len(columns)):
-            total = half | half << LANE_BITS | half << 2 * LANE_BITS
-            for tap in range(columns.shape[1]):
-                total += packed[columns[x, tap]] * column_weights[x, tap]
-            out[3 * x] = total >> WEIGHT_BITS
-            out[3 * x + 1] = total >> (WEIGHT_BITS + LANE_BITS)
-            out[3 * x + 2] = total >> (WEIGHT_BITS + 2 * LANE_BITS)
+        for x in range(len(totals)):
+            out[3 * x] = totals[x] >> WEIGHT_BITS
+            out[3 * x + 1] = totals[x] >> (WEIGHT_BITS + LANE_BITS)
+            out[3 * x + 2] = totals[x] >> (WEIGHT_BITS + 2 * LANE_BITS)

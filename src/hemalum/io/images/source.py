@@ -12,6 +12,7 @@ MAX_PIXELS = 200_000_000_000
 """A 75 x 25 mm slide, scanned from edge to edge at 0.1 um/px."""
 MAX_PIXELS_AT_ONCE = 500_000_000
 """For a PNG, a JPEG or one compressed strip, none of which can be decoded in parts."""
+JPEG_END = b"\xff\xd9"
 CONVERT = "Export it as a tiled RGB OME-TIFF (QuPath: File > Export images)."
 
 

@@ -10,10 +10,9 @@ from tifffile import COMPRESSION, TiffPageSeries
 
 from hemalum.geometry.box import Box
 from hemalum.io.images.levels import DamagedChunkError
-from hemalum.io.images.source import check_decodable, damaged
+from hemalum.io.images.source import JPEG_END, check_decodable, damaged
 
 RAW_CHUNK_SHAPE = (512, 512)
-JPEG_END = b"\xff\xd9"
 
 
 class TiffPlanes:
