@@ -26,6 +26,7 @@ Document = TypeVar("Document")
 APPLICATION_ID = int.from_bytes(b"hmlm")
 VERSION = 1
 SCHEMA = f"""
+    PRAGMA page_size = 16384;
     PRAGMA application_id = {APPLICATION_ID};
     PRAGMA user_version = {VERSION};
     CREATE TABLE documents (name TEXT PRIMARY KEY, json TEXT NOT NULL);
@@ -52,9 +53,7 @@ class Store:
     def create(cls, path: Path | None = None) -> "Store":
         store = cls(path)
         # A new store is moved into place when it is whole, so it needs no journal.
-        store._database.executescript(
-            f"PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;{SCHEMA}"
-        )
+        store._database.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = 0;{SCHEMA}")
         return store
 
     @classmethod
@@ -73,6 +72,12 @@ class Store:
             raise InputError(f"{path} has format version {version}. Upgrade hemalum to read it.")
         return store
 
+    def __enter__(self) -> "Store":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
     def commit(self) -> None:
         with self._lock:
             self._database.commit()
@@ -89,6 +94,10 @@ class Store:
     def get(self, name: str, kind: type[Document]) -> Document:
         [[text]] = self._run("SELECT json FROM documents WHERE name = ?", name)
         return msgspec.json.decode(text, type=kind)
+
+    def get_all(self, prefix: str, kind: type[Document]) -> list[Document]:
+        rows = self._run("SELECT json FROM documents WHERE name GLOB ?", f"{prefix}*")
+        return [msgspec.json.decode(text, type=kind) for [text] in rows]
 
     def put(self, layer: str, box: Box, array: NDArray[Any]) -> None:
         file = io.BytesIO()

@@ -1,0 +1,7 @@
+from .errors import HemalumError as HemalumError
+from .errors import InputError as InputError
+from .errors import UsageError as UsageError
+from .io.images.opening import open_image as open_image
+from .io.settings_file import read_settings as read_settings
+
+__version__: str

@@ -1,0 +1,3 @@
+from hemalum.cli import main
+
+main()

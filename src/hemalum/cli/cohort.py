@@ -1,0 +1,54 @@
+"""Running a job on many images, and telling how each went."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hemalum.cli.common import complain, say, showing_progress, warn
+from hemalum.settings.run import Execution
+
+if TYPE_CHECKING:
+    from hemalum.pipelines.cohort import Job
+    from hemalum.results.ledger import Entry
+
+Headline = Callable[[dict[str, Any]], str]
+
+
+def run_and_tell(
+    job: "Job",
+    images: Sequence[Path],
+    out: Path,
+    execution: Execution | None,
+    headline: Headline,
+    *,
+    cases: Path | None = None,
+) -> int:
+    """`headline` words an image's summary row. Returns the exit status."""
+    from hemalum.pipelines.cohort import run_cohort
+
+    with showing_progress():
+        entries = run_cohort(
+            job,
+            images,
+            out,
+            execution=execution or Execution(),
+            cases=cases,
+            on_done=lambda entry, skipped: tell(entry, headline, skipped=skipped),
+        )
+    return conclude(entries, out)
+
+
+def tell(entry: "Entry", headline: Headline, *, skipped: bool = False) -> None:
+    if not entry.is_ok:
+        complain(entry.status if entry.name in entry.status else f"{entry.name}: {entry.status}")
+        return
+    row = entry.rows[0]
+    say(f"{entry.name}: {headline(row)}{' (done earlier)' if skipped else ''}")
+    if row.get("warnings"):
+        warn(f"{entry.name}: {row['warnings']}")
+
+
+def conclude(entries: Sequence["Entry"], out: Path) -> int:
+    failed = sum(not entry.is_ok for entry in entries)
+    say(f"{len(entries) - failed} of {len(entries)} done. Results are in {out}")
+    return int(failed > 0)

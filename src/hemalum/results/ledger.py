@@ -1,0 +1,106 @@
+"""Which images a results folder holds, and how far each has come.
+
+`summary.csv` and the report are written from this ledger. An entry is marked as finished only
+after its files are in place, so nothing half-written ever looks done.
+"""
+
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import msgspec
+
+from hemalum.errors import InputError, UsageError
+from hemalum.io.files import atomic
+from hemalum.io.images.opening import image_stem, natural_order
+from hemalum.io.store import Store
+
+Row: TypeAlias = dict[str, Any]
+
+OK = "ok"
+NOT_FINISHED = "not finished"
+LEDGER, SUMMARY, CASES, REPORT = "cohort.sqlite", "summary.csv", "cases.csv", "report.html"
+OWN_FILES = (LEDGER, SUMMARY, CASES, REPORT)
+
+
+class Entry(msgspec.Struct, kw_only=True):
+    name: str
+    """The image's file name; its path, if another image has the same name."""
+    stem: str
+    """Its results are `OUT/<stem>`. No two entries share one."""
+    source: str
+    status: str = NOT_FINISHED
+    fingerprint: str = ""
+    """Stands for the input and the settings. Empty if a rerun must not skip the image."""
+    case: str = ""
+    rows: list[Row] = []
+    """The whole image's figures, then those of its regions and tissue classes."""
+    files: list[str] = []
+    stain: dict[str, float] = {}
+
+    @property
+    def is_ok(self) -> bool:
+        return self.status == OK
+
+
+class Ledger:
+    def __init__(self, out: Path) -> None:
+        if not (out / LEDGER).is_file():
+            raise InputError(f"{out} holds no results. Name the folder that was given to -o.")
+        self.out = out
+        self._store = Store.open(out / LEDGER)
+        self.job = self._store.get("job", str)
+
+    @classmethod
+    def start(cls, out: Path, job: str) -> "Ledger":
+        """Open the folder's ledger for `job`, or begin one."""
+        if out.exists() and not out.is_dir():
+            raise UsageError(f"{out} is a file. Name a folder with -o.")
+        if not (out / LEDGER).exists():
+            if taken := [name for name in OWN_FILES if (out / name).exists()]:
+                raise UsageError(f"{out / taken[0]} would be overwritten. Name another folder.")
+            with atomic(out / LEDGER) as scratch, Store.create(scratch) as store:
+                store.set("job", job)
+                store.commit()
+        ledger = cls(out)
+        if ledger.job != job:
+            raise UsageError(f"{out} holds the results of `{ledger.job}`. Name another folder.")
+        return ledger
+
+    def entries(self) -> list[Entry]:
+        entries = self._store.get_all("entry/", Entry)
+        return sorted(entries, key=lambda entry: natural_order(Path(entry.stem)))
+
+    def record(self, *entries: Entry) -> None:
+        for entry in entries:
+            self._store.set(f"entry/{entry.stem}", entry)
+        self._store.commit()
+
+    def enrol(self, images: Sequence[Path]) -> list[Entry]:
+        """An entry for each image: its earlier one, also if the image has moved, or a new one."""
+        known = self.entries()
+        by_source = {entry.source: entry for entry in known}
+        moved = {Path(e.source).name: e for e in known if not Path(e.source).exists()}
+        names = {entry.name for entry in known}
+        stems = {entry.stem.casefold() for entry in known} | set(OWN_FILES)
+        entries = []
+        for image in images:
+            source = str(image.parent.resolve() / image.name)
+            entry = by_source.get(source) or moved.pop(image.name, None)
+            if entry is None:
+                name = image.name if image.name not in names else str(image)
+                name = name if name not in names else source
+                entry = Entry(name=name, stem=_free_stem(image_stem(image), stems), source=source)
+                names.add(entry.name)
+                stems.add(entry.stem.casefold())
+            entry.source = source
+            entries.append(entry)
+        return entries
+
+
+def _free_stem(stem: str, taken: set[str]) -> str:
+    """Case is ignored, as many file systems ignore it."""
+    stem = stem.strip(". ") or "image"
+    candidates = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(name for name in candidates if name.casefold() not in taken)
