@@ -147,6 +147,8 @@ def test_only_clear_words_are_ihc_classes():
         ("a.xml", "<html/>", "not from ASAP"),
         ("a.qpdata", "", "Export objects"),
         ("a.csv", "x,y,class\n5,5,positive\n101,5,negative", "1 of the 2.*outside.*x=101"),
+        ("a.csv", "x,y,class\n5,5,positive\n6,6,", "line 3 has no class"),
+        ("a.csv", "x,y,class\n5,5,positive\n6,6,negatve", "'negatve'.*spelling"),
         ("a.csv", "x,y\n5,5", "has a class"),
         ("a.csv", "x,y,class\n5,5,Type 1", "has the classes Type 1"),
         ("a.csv", "x,y,class,radius\n5,5,positive,-1", "radius"),

@@ -5,7 +5,8 @@ resampled sets of images are scored at once. The random draws are seeded.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
@@ -21,7 +22,8 @@ MIN_IMAGES = 3
 NO_INTERVAL = (np.nan, np.nan)
 
 
-class Difference(NamedTuple):
+@dataclass(frozen=True)
+class Difference:
     """One measure of a run, less that of another run on the same images."""
 
     difference: float

@@ -14,6 +14,7 @@ from hemalum.arrays import Floats, Integers, Mask
 from hemalum.errors import InputError
 from hemalum.evaluation.matching import count_matches, f_measure
 
+MEASURES = ("fr", "fb", "pair_dice", "mask_dice", "object_f1")
 FOREGROUND_WEIGHT = 0.75
 SPECK_SHARE = 0.001
 """True background smaller than this share of the image matches nothing in Fr. Otherwise a
@@ -34,6 +35,11 @@ def score_structures(truth: Integers, found: Integers) -> dict[str, float]:
         "mask_dice": mask_dice(truth, found),
         "object_f1": overlap.object_f1(),
     }
+
+
+def pool_scores(scores: Floats) -> dict[str, Floats]:
+    """The mean of each of `MEASURES`, from (..., images, measures) scores."""
+    return {name: scores[..., i].mean(axis=-1) for i, name in enumerate(MEASURES)}
 
 
 def region_score(truth: Integers, found: Integers) -> float:

@@ -24,6 +24,8 @@ def read_label_image(path: Path) -> Integers:
         pixels = _decode(path)
     except HemalumError:
         raise
+    except FileNotFoundError as error:
+        raise InputError(f"{path} does not exist.") from error
     except Exception as error:  # On a damaged header, the decoders raise errors of every type.
         raise damaged(path.name, error) from error
     if pixels.ndim == 3 and pixels.shape[2] <= 4:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 
@@ -66,6 +67,9 @@ class Marks:
                 f"{self.path.name} has the classes {', '.join(self.classes[:8])}. Name them "
                 "positive, negative and background (in a label image: 1, 2 and 3)."
             )
+        for label in self.classes:
+            if not ihc_class(label) and get_close_matches(label.casefold(), IHC_CLASSES, 1, 0.8):
+                raise InputError(f"{self.path.name} has the class {label!r}. Check its spelling.")
         return marks
 
     def points(self, label: str) -> Floats:

@@ -26,6 +26,8 @@ def read_point_table(path: Path) -> list[Annotation]:
     blank = [""] * len(points)
     radii = sheet.numbers("radius", empty=0) if "radius" in sheet.columns else [0.0] * len(points)
     labels, names = sheet.columns.get("class", blank), sheet.columns.get("name", blank)
+    if any(labels) and not all(labels):
+        raise ValueError(f"line {sheet.lines[labels.index('')]} has no class")
     return [
         Annotation(point, label or None, name or None, radius=radius)
         for point, label, name, radius in zip(

@@ -15,7 +15,7 @@ from hemalum.io.images.image import Image
 from hemalum.io.images.levels import ArrayLevel
 from hemalum.io.images.photo import PHOTO_FORMATS, read_photo
 from hemalum.io.images.samples import full_scale, require_colour, to_rgb
-from hemalum.io.images.scale import COARSEST_MPP, FINEST_MPP
+from hemalum.io.images.scale import check_given_mpp
 from hemalum.io.images.source import CONVERT, Source, check_size, damaged
 
 ImageLike: TypeAlias = str | os.PathLike[str] | NDArray[Any] | Image
@@ -36,11 +36,7 @@ def open_image(source: ImageLike, *, mpp: float | None = None) -> Image:
 
     `mpp`, in um per pixel, replaces the file's own scale.
     """
-    if mpp is not None and not FINEST_MPP <= mpp <= COARSEST_MPP:
-        raise UsageError(
-            f"--mpp is {mpp:g}, but must lie between {FINEST_MPP:g} and {COARSEST_MPP:g} um per "
-            "pixel: about 0.25 for a 40x scan, 0.5 for 20x."
-        )
+    check_given_mpp(mpp)
     if isinstance(source, Image):
         return source if mpp is None else Image(source.source, source.path, mpp)
     if isinstance(source, str | os.PathLike):

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+from hemalum.errors import UsageError
+
 MICROMETRES_PER = {
     "nm": 1e-3,
     "nanometer": 1e-3,
@@ -36,6 +38,14 @@ class Scale(NamedTuple):
 
 
 NO_SCALE = Scale(None, "it records none")
+
+
+def check_given_mpp(mpp: float | None) -> None:
+    if mpp is not None and not FINEST_MPP <= mpp <= COARSEST_MPP:
+        raise UsageError(
+            f"--mpp is {mpp:g}, but must lie between {FINEST_MPP:g} and {COARSEST_MPP:g} um per "
+            "pixel: about 0.25 for a 40x scan, 0.5 for 20x."
+        )
 
 
 def stated_scale(x: float, y: float, unit: str, source: str) -> Scale:
