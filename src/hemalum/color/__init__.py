@@ -1,0 +1,1 @@
+"""H&E colour: its space, its classes and its normalisation; and stains as optical density."""

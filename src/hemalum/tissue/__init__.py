@@ -1,0 +1,1 @@
+"""Telling tissue from glass and artefacts, and one stain from another."""
