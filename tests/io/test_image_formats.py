@@ -155,6 +155,12 @@ def cut(write):
     return write_half
 
 
+def flipped_bit(path):
+    data = bytearray(imagecodecs.png_encode(RGB))
+    data[-100] ^= 1
+    path.write_bytes(data)
+
+
 def claiming(side):
     def write(path):
         tifffile.imwrite(path, RGB, tile=(32, 32), metadata=None)
@@ -185,6 +191,7 @@ REFUSED = [
     (cut(tiff(RGB)), "truncated"),
     (cut(tiff(RGB, tile=(32, 32), compression="jpeg")), "truncated"),
     (cut(lambda path: PIL.Image.fromarray(RGB).save(path, "JPEG")), "truncated"),
+    (flipped_bit, "damaged"),
     (claiming(2**31), "more than any slide"),
     (claiming(100_000), "holds fewer"),
     (lambda path: path.touch(), "empty"),
@@ -228,6 +235,27 @@ def test_a_damaged_tile_is_lost_and_the_rest_is_read(tmp_path, read, kept):
         assert lost.mean() == pytest.approx(1 / 3, abs=0.01)
         assert (found[lost] == 255).all()
         assert (found[~lost] == 100).all()
+
+
+@pytest.mark.parametrize("compression", ["jpeg", "jpeg2000", "zlib", "lzw", "zstd", "packbits"])
+def test_a_wiped_tile_is_lost_whatever_its_compression(tmp_path, compression):
+    tifffile.imwrite(
+        tmp_path / "a.tif", np.tile(RGB, (3, 2, 1)), tile=(128, 128), compression=compression
+    )
+    with tifffile.TiffFile(tmp_path / "a.tif") as file:
+        start, size = file.pages[0].dataoffsets[0], file.pages[0].databytecounts[0]
+    with (tmp_path / "a.tif").open("r+b") as file:
+        file.seek(start + 1000 * (compression == "jpeg"))
+        file.write(bytes(4096 if compression == "jpeg" else size))
+    image = open_image(tmp_path / "a.tif")
+    assert image.read(image.box()).lost.sum() == 128 * 128
+
+
+def test_a_folder_of_two_dicom_slides_gives_both(tmp_path, monkeypatch):
+    monkeypatch.setattr(slide, "dicom_series", lambda path: path.name[0])
+    for name in ("a1", "a22", "b333", "b4"):
+        (tmp_path / f"{name}.dcm").write_text(name)
+    assert [path.stem for path in find_images([tmp_path])] == ["a22", "b333"]
 
 
 def test_bounds_move_the_origin(tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ from hemalum.geometry.box import Box
 from hemalum.io.images import resample
 from hemalum.io.images.opening import open_image
 
-DOWNSAMPLES = [0.3, 0.5, 1, 1.002, 1.6, 2, 3, 4, 4.28, 18.2, 500]
+DOWNSAMPLES = [0.3, 0.5, 1, 1.002, 1.6, 2, 3, 4, 4.28, 8, 18.2, 500]
 
 
 def noise(height, width):
@@ -39,11 +39,11 @@ def test_a_pixel_is_the_mean_of_what_it_covers(downsample):
 
 @pytest.fixture(scope="module")
 def pyramid(tmp_path_factory):
-    """Its second level is rounded down, as scanners do, and is plain, to show when it is used."""
+    """Its second level is rounded down, as scanners do, and is dark, to show when it is used."""
     path = tmp_path_factory.mktemp("pyramid") / "slide.tif"
     with tifffile.TiffWriter(path) as tiff:
         tiff.write(noise(203, 301), tile=(32, 48), compression="zlib", metadata=None)
-        tiff.write(np.full((50, 75, 3), 7, np.uint8), tile=(32, 32), subfiletype=1, metadata=None)
+        tiff.write(noise(50, 75) // 32, tile=(32, 32), subfiletype=1, metadata=None)
     return path
 
 
@@ -68,7 +68,7 @@ def test_the_smallest_level_that_suffices_is_used(pyramid, downsample, is_used):
     image = open_image(pyramid)
     rgb = image.read(image.box(downsample), downsample).rgb
     assert rgb.shape[:2] == image.box(downsample).shape
-    assert (rgb == 7).all() == is_used
+    assert (rgb < 8).all() == is_used
 
 
 def test_changing_what_was_read_changes_nothing_else(pyramid):

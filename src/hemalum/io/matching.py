@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from hemalum.errors import InputError, UsageError
-from hemalum.io.images.opening import image_stem
+from hemalum.io.images.finding import image_stem
 
 ROLES = "points|marks|mask|labels?|anno|annotations?|roi|regions|truth|gt"
 DECORATION = re.compile(rf"^cellcounter_|[-_. ]({ROLES})$")

@@ -20,7 +20,7 @@ from hemalum.evaluation.nuclei import (
 )
 from hemalum.evaluation.statistics import Difference, Interval, compare_runs, confidence_intervals
 from hemalum.evaluation.structures import MEASURES, pool_scores
-from hemalum.io.images.opening import natural_order
+from hemalum.io.images.finding import natural_order
 from hemalum.io.images.scale import check_given_mpp
 from hemalum.io.label_images import read_label_image
 from hemalum.io.matching import Companions

@@ -1,8 +1,6 @@
-"""Finding images, and choosing the reader for each."""
+"""Choosing the reader for an image."""
 
 import os
-import re
-from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,7 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from hemalum.errors import HemalumError, InputError, UsageError
+from hemalum.errors import HemalumError, InputError
+from hemalum.io.images.finding import find_images, image_stem, natural_order, slide_in_folder
 from hemalum.io.images.image import Image
 from hemalum.io.images.levels import ArrayLevel
 from hemalum.io.images.photo import PHOTO_FORMATS, read_photo
@@ -18,15 +17,10 @@ from hemalum.io.images.samples import full_scale, require_colour, to_rgb
 from hemalum.io.images.scale import check_given_mpp
 from hemalum.io.images.source import CONVERT, Source, check_size, damaged
 
+__all__ = ["ImageLike", "find_images", "image_stem", "natural_order", "open_image"]
+
 ImageLike: TypeAlias = str | os.PathLike[str] | NDArray[Any] | Image
 
-IMAGE_SUFFIXES = frozenset(
-    {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".btf", ".tf8", ".svs", ".ndpi", ".mrxs"}
-    | {".scn", ".bif", ".vms", ".vmu", ".svslide", ".avs", ".czi", ".dcm", ".qptiff"}
-    # These cannot be read, but a cohort must list them with the reason, not pass over them.
-    | {".vsi", ".isyntax", ".nd2", ".lif", ".kfb", ".sdpc", ".jp2", ".webp", ".heic"}
-)
-ZARR_MARKERS = (".zgroup", "zarr.json")
 TIFF_MAGIC = (b"II", b"MM")
 DECODED_DIRECTLY = (None, "aperio", "generic-tiff")
 
@@ -97,74 +91,11 @@ def _read_file(path: Path) -> Source:
 
 
 def _read_folder(folder: Path) -> Source:
-    if _is_zarr(folder):
-        from hemalum.io.images.ome_zarr import read_ome_zarr
+    slide = slide_in_folder(folder)
+    if slide is None:
+        raise InputError(f"{folder} is a folder, but not one slide. Pass one of the images in it.")
+    if slide != folder:
+        return _read_path(slide)
+    from hemalum.io.images.ome_zarr import read_ome_zarr
 
-        return read_ome_zarr(folder)
-    if _is_mrxs_data(folder):
-        return _read_file(folder.with_name(f"{folder.name}.mrxs"))
-    if _is_dicom_slide(folder):
-        return _read_file(max(_image_files(folder), key=lambda file: file.stat().st_size))
-    raise InputError(f"{folder} is a folder, but not one slide. Pass one of the images in it.")
-
-
-def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """The images that files and folders name, each once, a folder's in natural order.
-
-    A folder gives its image files and those of its subfolders that are one slide each.
-    """
-    found: dict[Path, Path] = {}
-    for path in map(Path, paths):
-        if not path.exists():
-            raise UsageError(f"{path} does not exist.")
-        images = [path] if path.is_file() or _is_slide_folder(path) else _folder_images(path)
-        if not images:
-            raise UsageError(f"{path} holds no images. Subfolders are not searched: name them.")
-        for image in images:
-            found.setdefault(image.parent.resolve() / image.name, image)
-    return list(found.values())
-
-
-def image_stem(path: Path) -> str:
-    """The name without its format: `a.b.ome.tif` gives `a.b`."""
-    is_plain_folder = path.is_dir() and path.suffix.lower() != ".zarr"
-    return re.sub(r"(?i)\.ome$", "", path.name if is_plain_folder else path.stem)
-
-
-def _folder_images(folder: Path) -> list[Path]:
-    inner = (path for path in folder.iterdir() if path.is_dir() and not path.name.startswith("."))
-    slides = [path for path in inner if _is_zarr(path) or _is_dicom_slide(path)]
-    return sorted(_image_files(folder) + slides, key=natural_order)
-
-
-def natural_order(path: Path) -> list[str | int]:
-    """A sort key that puts field2 before field10."""
-    parts = re.split(r"([0-9]+)", path.name.casefold())
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)]
-
-
-def _image_files(folder: Path) -> list[Path]:
-    return [
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in IMAGE_SUFFIXES
-        and not path.name.startswith(".")
-        and not path.is_dir()
-    ]
-
-
-def _is_slide_folder(folder: Path) -> bool:
-    return _is_zarr(folder) or _is_mrxs_data(folder) or _is_dicom_slide(folder)
-
-
-def _is_zarr(folder: Path) -> bool:
-    return any((folder / marker).exists() for marker in ZARR_MARKERS)
-
-
-def _is_mrxs_data(folder: Path) -> bool:
-    return (folder / "Slidedat.ini").exists()
-
-
-def _is_dicom_slide(folder: Path) -> bool:
-    files = _image_files(folder)
-    return bool(files) and all(file.suffix.lower() == ".dcm" for file in files)
+    return read_ome_zarr(folder)

@@ -7,6 +7,7 @@ import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from PIL import BmpImagePlugin, ExifTags, ImageFile, JpegImagePlugin, PngImagePlugin
+from PIL.Image import Exif
 
 from hemalum.io.images.levels import ArrayLevel
 from hemalum.io.images.samples import full_scale, require_colour, to_rgb
@@ -34,8 +35,9 @@ def read_photo(path: Path, plugin: type[ImageFile.ImageFile]) -> Source:
         check_one_plane(path.name, {"frames": getattr(photo, "n_frames", 1)})
         if photo.getbands()[0] in "1LIF":
             require_colour(path.name, 1, alpha=False)
+        exif = Exif()
+        exif.load(photo.info.get("exif", b""))
         samples = _decode(path, photo, file.tell())
-        exif = photo.getexif() if "exif" in photo.info else {}
         return Source(
             format=str(photo.format),
             levels=[ArrayLevel(to_rgb(samples, full_scale(path.name, samples)))],
@@ -47,6 +49,7 @@ def read_photo(path: Path, plugin: type[ImageFile.ImageFile]) -> Source:
 
 def _decode(path: Path, photo: ImageFile.ImageFile, header_end: int) -> NDArray[Any]:
     if photo.format == "PNG" and photo.mode != "P":
+        photo.verify()  # the checksums, which the decoder passes over
         # Pillow keeps only the high byte of 16 bits, and a 12-bit camera barely uses it.
         return imagecodecs.png_decode(path.read_bytes())
     if photo.format == "JPEG" and photo.mode == "RGB":

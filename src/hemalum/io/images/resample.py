@@ -77,8 +77,8 @@ def _taps(start: int, stop: int, factor: float, size: int) -> Taps:
 
 def _apply(source: RGB, across: Taps, down: Taps, factor: float) -> RGB:
     height, width = len(down.sources), len(across.sources)
-    if factor == 2 and (half := halve(source)).shape[:2] == (height, width):
-        return half
+    if factor == 2:
+        return halve(source, (height, width))
     result = np.empty((height, width, 3), np.uint8)
     _weighted_sums(
         source.reshape(len(source), -1),
@@ -91,13 +91,13 @@ def _apply(source: RGB, across: Taps, down: Taps, factor: float) -> RGB:
     return result
 
 
-def halve(rgb: RGB) -> RGB:
+def halve(rgb: RGB, shape: tuple[int, int] | None = None) -> RGB:
     """The mean of each 2 x 2 pixels, for which OpenCV has vector code. Odd sides round up."""
-    below, beside = rgb.shape[0] % 2, rgb.shape[1] % 2
+    height, width = shape or (math.ceil(side / 2) for side in rgb.shape[:2])
+    below, beside = 2 * height - rgb.shape[0], 2 * width - rgb.shape[1]
     if below or beside:
         rgb = np.pad(rgb, ((0, below), (0, beside), (0, 0)), mode="edge")
-    size = (rgb.shape[1] // 2, rgb.shape[0] // 2)
-    return np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), np.uint8)
+    return np.asarray(cv2.resize(rgb, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
 
 
 @kernel

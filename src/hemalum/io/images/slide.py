@@ -25,6 +25,15 @@ def slide_vendor(path: Path) -> str | None:
     return OpenSlide.detect_format(path)
 
 
+def dicom_series(path: Path) -> str | None:
+    """What the files of one DICOM slide have in common; None for a file that cannot be read."""
+    try:
+        with OpenSlide(path) as slide:
+            return slide.properties.get("dicom.SeriesInstanceUID")
+    except OpenSlideError:
+        return None
+
+
 def read_slide(path: Path, vendor: str) -> Source:
     _refuse_fluorescence(path, vendor)
     try:
@@ -33,7 +42,7 @@ def read_slide(path: Path, vendor: str) -> Source:
         cause = str(error).removeprefix(f"Reading {path}: ")
         raise InputError(
             f"{path.name} is a kind of {vendor} file that OpenSlide cannot read ({cause}). "
-            f"If it is a brightfield scan: {CONVERT}"
+            f"Fluorescence cannot be measured. If it is a brightfield scan: {CONVERT}"
         ) from error
     slide, properties = reader.slide, reader.slide.properties
     width = int(properties.get("openslide.bounds-width", slide.dimensions[0]))

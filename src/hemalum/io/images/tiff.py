@@ -26,9 +26,10 @@ from hemalum.io.images.source import (
 )
 from hemalum.io.images.tiff_planes import TiffPlanes
 
-SIDE_PICTURE = re.compile(r"\s*(label|macro|overview|thumbnail|map)( image)?\s*", re.IGNORECASE)
-SECOND_SCAN_SHARE = 0.25
-"""Of the main image's area. A smaller image with no name is taken for a preview."""
+SIDE_PICTURE = re.compile(r"(?i)(label|macro|overview|thumbnail|map)|.*\b(label|macro) image")
+PREVIEW_SHARE = 0.3
+PREVIEW_PIXELS = 8_000_000
+"""An unnamed image under this size, and that share of the main one's, is taken for a preview."""
 JPEG = (COMPRESSION.JPEG, COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.APERIO_JP2000_RGB)
 INCHES_PER = {RESUNIT.INCH: 1, RESUNIT.CENTIMETER: 1 / 2.54, RESUNIT.MILLIMETER: 1 / 25.4}
 
@@ -60,7 +61,8 @@ def _main_series(name: str, tiff: TiffFile) -> TiffPageSeries:
     if not scans:
         raise InputError(f"{name} holds only a label or an overview. Pass the slide's scan.")
     main = max(scans, key=_area)
-    rivals = sum(_area(series) > SECOND_SCAN_SHARE * _area(main) for series in scans)
+    preview = min(PREVIEW_SHARE * _area(main), PREVIEW_PIXELS)
+    rivals = sum(_area(each) > preview and not each.keyframe.is_reduced for each in scans)
     if rivals > 1:
         raise InputError(f"{name} holds {rivals} separate images. Save each as its own file.")
     return main

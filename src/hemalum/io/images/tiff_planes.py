@@ -13,6 +13,9 @@ from hemalum.io.images.levels import DamagedChunkError
 from hemalum.io.images.source import JPEG_END, check_decodable, damaged
 
 RAW_CHUNK_SHAPE = (512, 512)
+MIN_WIPED_BYTES = 2048
+PLAIN_PIXELS_PER_BYTE = 32
+"""Plain colour can be coded as a run of zeros, but of no more bytes than this allows."""
 
 
 class TiffPlanes:
@@ -76,8 +79,7 @@ class TiffPlanes:
         with self._path.open("rb", buffering=0) as file:
             file.seek(self._offsets[page, index])
             data = file.read(self._sizes[page, index])
-        # The JPEG decoder fills the rest of a stream that ends early with grey, and says nothing.
-        if not data or (self._is_jpeg and data.rfind(JPEG_END) < 0):
+        if not data or (self._is_jpeg and self._is_broken_jpeg(data)):
             raise DamagedChunkError
         try:
             segment = self._decode(data, index, jpegtables=self._tables)[0]
@@ -85,3 +87,9 @@ class TiffPlanes:
             raise DamagedChunkError from error
         assert segment is not None
         return segment[0]
+
+    def _is_broken_jpeg(self, data: bytes) -> bool:
+        """The decoder makes up pixels for a stream that is cut short or partly wiped."""
+        end = data.rfind(JPEG_END)
+        zeros = max(MIN_WIPED_BYTES, math.prod(self.chunk_shape) // PLAIN_PIXELS_PER_BYTE)
+        return end < 0 or data.find(bytes(zeros), 0, end) >= 0
