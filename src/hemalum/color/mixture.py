@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hemalum.arrays import Floats
+from hemalum.arrays import Floats, Integers
 
 PAPER_MEANS = (0.0, -1.7, 2.24)
 """The hues of H, E and W on the paper's slides."""
 START_CONCENTRATION = 5.0
 MAX_CONCENTRATION = 200.0
 MAX_UNIFORM_WEIGHT = 0.05
-BINS = 720
+BINS = 360
 MAX_ITERATIONS = 200
-TOLERANCE = 1e-7
+TOLERANCE = 1e-5
 """The gain in mean log-likelihood at which EM stops."""
 
 
@@ -55,12 +55,16 @@ def bin_centres(bins: int = BINS) -> Floats:
     return (np.arange(bins) + 0.5) * (2 * np.pi / bins) - np.pi
 
 
-def hue_bins(hue: Floats, bins: int = BINS) -> np.ndarray:
+def hue_bins(hue: Floats, bins: int = BINS) -> Integers:
     return ((hue + np.pi) * (bins / (2 * np.pi))).astype(np.intp) % bins
 
 
 def fit_mixture(
-    hue: Floats, *, means: Floats | tuple[float, ...] = PAPER_MEANS, free_means: bool = True
+    hue: Floats,
+    *,
+    means: Floats | tuple[float, ...] = PAPER_MEANS,
+    free_means: bool = True,
+    min_concentration: float = 0.0,
 ) -> HueMixture:
     """Fit one component per starting mean. EM runs on a histogram, so its cost is fixed."""
     share = np.bincount(hue_bins(hue.ravel()), minlength=BINS) / max(1, hue.size)
@@ -83,5 +87,5 @@ def fit_mixture(
         lengths = (resultants * np.exp(-1j * centre)).real
         weights[-1] = min(weights[-1], MAX_UNIFORM_WEIGHT)
         weights[:-1] *= (1 - weights[-1]) / weights[:-1].sum()
-        mixture = HueMixture(centre, concentration_for(lengths), weights)
+        mixture = HueMixture(centre, concentration_for(lengths).clip(min_concentration), weights)
     return mixture

@@ -15,6 +15,12 @@ PUBLISHED_MATRIX = np.array(
     ]
 )
 
+NEUTRAL_MATRIX = np.array([[1, 1, 1], [-1, -1, 2], [-1, 1, 0]]) / np.sqrt([[3], [6], [2]])
+"""The published space, turned by 3 degrees so that grey has no saturation.
+
+Here a stain keeps its hue as it pales; there, pale pixels of either stain take on white's hue.
+"""
+
 
 class Channels(NamedTuple):
     brightness: Floats
@@ -52,3 +58,7 @@ def from_channels(channels: Channels, matrix: Floats = PUBLISHED_MATRIX) -> Floa
 def wrap(angle: Floats) -> Floats:
     """The same angles, between -pi and pi."""
     return angle - 2 * np.pi * np.rint(angle / (2 * np.pi))
+
+
+def mean_angle(angles: Floats) -> float:
+    return float(np.arctan2(np.sin(angles).sum(), np.cos(angles).sum()))

@@ -6,15 +6,16 @@ from hemalum.arrays import RGB, Floats
 
 MAX_PIXELS = 60_000
 BRIGHTEST_SHARE = 0.01
-GLASS_SPREAD = 6
+GLASS_SPREAD = 8
 """Pixels within this many grey levels of the brightest ones count as the same glass."""
 
 
 def estimate_white(rgb: RGB) -> Floats:
     """The typical colour of the brightest pixels: glass, or else the gaps in the tissue."""
     pixels = thin_out([rgb], MAX_PIXELS)
-    brightness = pixels.mean(axis=1)
-    brightest = np.quantile(brightness, 1 - BRIGHTEST_SHARE)
+    # Sharpening leaves pixels brighter than the glass, but seldom in every channel.
+    brightness = pixels.min(axis=1)
+    brightest = float(np.quantile(brightness, 1 - BRIGHTEST_SHARE))
     return np.median(pixels[brightness >= brightest - GLASS_SPREAD], axis=0).clip(1)
 
 
