@@ -1,0 +1,1 @@
+"""Finding, separating and measuring nuclei in IHC images."""

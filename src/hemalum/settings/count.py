@@ -1,0 +1,50 @@
+"""How nuclei are found and called positive."""
+
+import math
+from dataclasses import dataclass
+
+from hemalum.errors import UsageError
+
+MAX_RELAXATION = 15
+MAX_SMOOTHING_UM = 3.0
+MAX_MIN_AREA_UM2 = 200.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountSettings:
+    threshold: float | None = None
+    """A nucleus is positive from this positivity up. The default is the model's own cut-off; for
+    a colour model, positivity is the share of a nucleus's pixels that are positive."""
+
+    smoothing: float = 0.7
+    """Colour models: blur, in um, before colours are classified. More mends speckled nuclei but
+    joins close ones."""
+
+    relaxation: int = 3
+    """Colour models: side, in pixels, of the square whose commonest class each pixel takes. It
+    is odd; 1 turns relaxation off."""
+
+    fill_holes: bool = True
+    """Colour models: fill the pale centres of nuclei. Rings of nuclei stay open."""
+
+    dam_ratio: float = 0.8
+    """Colour models: touching nuclei are split where the neck is narrower than this share of the
+    smaller one's width. Higher splits more."""
+
+    min_area: float = 8.0
+    """Colour models: smaller objects, in um2, are not nuclei."""
+
+    def __post_init__(self) -> None:
+        if self.threshold is not None and not math.isfinite(self.threshold):
+            raise UsageError(f"--threshold is {self.threshold}, but must be a number.")
+        for option, value, limit in (
+            ("--smoothing", self.smoothing, MAX_SMOOTHING_UM),
+            ("--dam-ratio", self.dam_ratio, 1),
+            ("--min-area", self.min_area, MAX_MIN_AREA_UM2),
+        ):
+            if not 0 <= value <= limit:
+                raise UsageError(f"{option} is {value}, but must lie between 0 and {limit:g}.")
+        if self.relaxation not in range(1, MAX_RELAXATION + 1, 2):
+            raise UsageError(
+                f"--relaxation is {self.relaxation}, but must be odd, from 1 to {MAX_RELAXATION}."
+            )
