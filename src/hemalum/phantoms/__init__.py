@@ -1,0 +1,1 @@
+"""Synthetic tissue with exact truth, for the demo, the tests and training."""
