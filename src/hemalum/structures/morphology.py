@@ -6,10 +6,15 @@ Nothing is assumed beyond the image's edge, so a shape that it cuts keeps its wi
 import cv2
 import numpy as np
 
-from hemalum.arrays import Floats, Mask
+from hemalum.arrays import Classes, Floats, Mask
 
 SMALL_RADIUS = 8
 """Up to here, sliding a disc is quicker than a distance transform."""
+
+
+def disc(radius: float) -> Classes:
+    steps = np.arange(-int(radius), int(radius) + 1)
+    return (np.hypot(steps, steps[:, np.newaxis]) <= radius).view(np.uint8)
 
 
 def depth(mask: Mask) -> Floats:
@@ -20,9 +25,7 @@ def depth(mask: Mask) -> Floats:
 def shrink(mask: Mask, radius: float) -> Mask:
     if radius > SMALL_RADIUS:
         return depth(mask) > radius if mask.any() else mask
-    steps = np.arange(-int(radius), int(radius) + 1)
-    disc = np.hypot(steps, steps[:, np.newaxis]) <= radius
-    return cv2.erode(mask.view(np.uint8), disc.view(np.uint8)).view(bool)
+    return cv2.erode(mask.view(np.uint8), disc(radius)).view(bool)
 
 
 def grow(mask: Mask, radius: float) -> Mask:
@@ -40,5 +43,10 @@ def bridge(mask: Mask, radius: float) -> Mask:
 
 
 def blur(values: Floats | Mask, sigma: float) -> Floats:
+    """Nearly a Gaussian. Wide ones are two box filters, whose cost does not grow with them."""
+    values = values.astype(np.float32, copy=False)
+    if sigma > SMALL_RADIUS:
+        box = (2 * round(1.5**0.5 * sigma) + 1,) * 2
+        return cv2.blur(cv2.blur(values, box), box)
     side = 2 * round(2.5 * sigma) + 1
-    return cv2.GaussianBlur(values.astype(np.float32, copy=False), (side, side), sigma)
+    return cv2.GaussianBlur(values, (side, side), sigma)

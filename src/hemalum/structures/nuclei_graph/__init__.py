@@ -1,0 +1,1 @@
+"""Structures from the distances between nuclei: inNucDist (H&E paper, II-C)."""

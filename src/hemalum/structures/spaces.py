@@ -1,0 +1,61 @@
+"""The white spaces in tissue, each with its shape and its rim. Lengths are in um."""
+
+import cv2
+import numpy as np
+
+from hemalum.arrays import Floats, Integers, Mask
+from hemalum.structures.morphology import depth, disc
+
+CLEAR_DENSITY = 0.055
+MEMBRANE_CONTRAST = 0.016
+"""A fat cell's membrane is paler than any threshold, but darker than what lies beside it."""
+MEMBRANE_WIDTH = 10.0
+MIN_RADIUS = 7.0
+"""Narrower white is texture. Gaps in a membrane are bridged up to twice this."""
+RIM = 7.0
+
+
+class Spaces:
+    """The spaces are numbered from 1. Arrays with a value per space have a dummy at 0."""
+
+    def __init__(self, green: Floats, mpp: float) -> None:
+        side = 2 * round(MEMBRANE_WIDTH / mpp / 2) + 1
+        ridges = cv2.morphologyEx(green, cv2.MORPH_TOPHAT, np.ones((side, side), np.uint8))
+        inward = depth((green < CLEAR_DENSITY) & (ridges < MEMBRANE_CONTRAST))
+        is_core = inward > MIN_RADIUS / mpp
+        count, cores = cv2.connectedComponents(is_core.view(np.uint8))
+        numbers = cores.astype(np.float32)
+        self.labels = cv2.dilate(numbers, disc(MIN_RADIUS / mpp)).astype(np.int32)
+        self.mask = self.labels > 0
+        self.areas = np.bincount(self.labels[self.mask], minlength=count) * mpp**2
+        self.radii = np.zeros(count, np.float32)
+        """Of the largest disc that fits."""
+        np.maximum.at(self.radii, cores[is_core], inward[is_core].clip(max=1e6) * np.float32(mpp))
+
+        # A rim pixel lies beside the highest and the lowest number in reach: mostly one space.
+        reach = disc((MIN_RADIUS + RIM) / mpp)
+        highest = cv2.dilate(numbers, reach).ravel()
+        lowest = cv2.erode(np.where(is_core, numbers, np.inf), reach).ravel()
+        rim = np.flatnonzero((highest > 0) & ~self.mask.ravel())
+        is_shared = lowest[rim] != highest[rim]
+        self._rim = np.append(rim, rim[is_shared])
+        self._owners = np.append(highest[rim], lowest[rim[is_shared]]).astype(np.intp)
+        self._rim_areas = np.bincount(self._owners, minlength=count).clip(1)
+        self.shared = self._share(np.append(is_shared, is_shared[is_shared]))
+        """The share of the rim that is only a membrane before the next space."""
+
+    def rim_share(self, mask: Mask) -> Floats:
+        return self._share(mask.ravel()[self._rim])
+
+    def where(self, is_chosen: Mask) -> Mask:
+        """The pixels of the chosen spaces."""
+        return is_chosen.take(self.labels) & self.mask
+
+    def rims(self, is_chosen: Mask) -> Mask:
+        """The pixels around the chosen spaces."""
+        pixels = np.zeros(self.mask.shape, bool)
+        pixels.flat[self._rim[is_chosen[self._owners]]] = True
+        return pixels
+
+    def _share(self, values: Mask | Integers) -> Floats:
+        return np.bincount(self._owners, values, len(self._rim_areas)) / self._rim_areas
