@@ -2,9 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 from hemalum.errors import UsageError
 
+Likelihood: TypeAlias = Literal["min-distance", "uncorrelated", "equal-covariance", "general"]
+ClassifierName: TypeAlias = Literal["box", Likelihood]
+
+SUBSAMPLE = 4
 MAX_RELAXATION = 15
 MAX_SMOOTHING_UM = 3.0
 MAX_MIN_AREA_UM2 = 200.0
@@ -24,6 +29,10 @@ class CountSettings:
     """Colour models: side, in pixels, of the square whose commonest class each pixel takes. It
     is odd; 1 turns relaxation off."""
 
+    cut_seams: bool = True
+    """Colour models: leave out pixels paler than their surroundings, which parts close nuclei and
+    trims their halos."""
+
     fill_holes: bool = True
     """Colour models: fill the pale centres of nuclei. Rings of nuclei stay open."""
 
@@ -31,7 +40,7 @@ class CountSettings:
     """Colour models: touching nuclei are split where the neck is narrower than this share of the
     smaller one's width. Higher splits more."""
 
-    min_area: float = 8.0
+    min_area: float = 10.0
     """Colour models: smaller objects, in um2, are not nuclei."""
 
     def __post_init__(self) -> None:

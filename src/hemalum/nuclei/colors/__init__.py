@@ -1,0 +1,1 @@
+"""Nuclei from the colours of a few marks: the steps of the IHC paper."""

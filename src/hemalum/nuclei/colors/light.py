@@ -1,0 +1,34 @@
+"""Steps that work on the light itself: balancing, smoothing, and finding pale seams."""
+
+import cv2
+import numpy as np
+
+from hemalum.arrays import RGB, Floats, Mask
+
+MAX_GAIN = 4.0
+"""More would turn the noise of a black image into nuclei."""
+SEAM_WINDOW_UM = 6.5
+SEAM_CONTRAST = 3
+"""Grey levels; enough that noise leaves a flat nucleus whole."""
+
+
+def balance(rgb: RGB, white: Floats, target: Floats) -> RGB:
+    """The colours as they would be if the bare light were `target` rather than `white`."""
+    gains = (target / np.maximum(white, 1)).clip(max=MAX_GAIN)
+    return cv2.transform(np.ascontiguousarray(rgb), np.diag(gains))
+
+
+def smooth(rgb: RGB, sigma: float) -> RGB:
+    """A Gaussian blur of `sigma` pixels, cut off at about twice that."""
+    side = 2 * round(2 * sigma + 0.25) + 1
+    return cv2.GaussianBlur(rgb, (side, side), sigma) if side > 1 else rgb
+
+
+def pale_seams(rgb: RGB, mpp: float) -> Mask:
+    """The pixels that are paler than the mean of a nucleus-sized square around them.
+
+    These are the halo outside a nucleus's steepest edge, and the seams between nuclei.
+    """
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    side = 2 * int(SEAM_WINDOW_UM / mpp / 2) + 1
+    return cv2.subtract(grey, cv2.blur(grey, (side, side))) > SEAM_CONTRAST

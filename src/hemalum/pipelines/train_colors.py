@@ -1,0 +1,151 @@
+"""Teaching a colour classifier from a few marks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from hemalum.errors import InputError, UsageError
+from hemalum.io.images.image import Image
+from hemalum.io.images.opening import ImageLike, find_images, open_image
+from hemalum.io.marks import Marks, pair_marks, read_marks
+from hemalum.nuclei.colors.finder import ColorFinder, fit_classifier
+from hemalum.nuclei.colors.objects import is_ink
+from hemalum.nuclei.colors.references import CLASS_NAMES, POSITIVE, References
+from hemalum.pipelines.color_model import read_color_model, write_color_model
+from hemalum.pipelines.marked_colors import MPP, look_at, marked_colours, sample_colours
+from hemalum.settings.count import SUBSAMPLE, ClassifierName, CountSettings
+
+__all__ = ["ColorTraining", "fit_color_finder", "read_color_model", "train_colors"]
+
+MAX_MISSED = 0.25
+"""A warning is given when a larger share of a class's marked pixels gets another class."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColorTraining:
+    finder: ColorFinder
+    marked: dict[str, int]
+    """The marked pixels of each class, at the model's scale."""
+    collisions: int
+    """Marked pixels whose very colour was marked at least as often as another class."""
+    warnings: list[str]
+    inputs: list[Path]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        path = Path(path)
+        if path.is_dir():
+            raise UsageError(f"{path} is a folder. Name a file, such as {path / 'colors.json'}.")
+        if path.exists() and any(each.exists() and path.samefile(each) for each in self.inputs):
+            raise UsageError(f"{path} is one of the inputs. Give the model a name of its own.")
+        write_color_model(path, self.finder)
+
+
+def train_colors(
+    images: ImageLike | Sequence[str | PathLike[str]],
+    marks: str | PathLike[str],
+    *,
+    mpp: float | None = None,
+    classifier: ClassifierName = "box",
+    subsample: int = SUBSAMPLE,
+    smoothing: float = CountSettings.smoothing,
+) -> ColorTraining:
+    """Learn the colours of positive nuclei, negative nuclei and background.
+
+    `images` is an array, or files and folders, of which those with marks are used. `marks` is a
+    file, or a folder of files named after the images. `subsample` thins the image's own colours
+    in both directions; marked pixels are all kept. Count with the same `smoothing`.
+    """
+    marks = Path(marks)
+    if isinstance(images, np.ndarray | Image):
+        paths, opened = [], [(open_image(images, mpp=mpp), marks)]
+    else:
+        paths = find_images([images] if isinstance(images, str | PathLike) else images)
+        opened = [(open_image(path, mpp=mpp), file) for path, file in pair_marks(paths, marks)]
+    pairs = [(image, read_marks(file, image)) for image, file in opened]
+    training = fit_colors(pairs, classifier=classifier, subsample=subsample, smoothing=smoothing)
+    return replace(training, inputs=training.inputs + paths)
+
+
+def fit_color_finder(
+    pairs: Sequence[tuple[Image, Marks]],
+    *,
+    classifier: ClassifierName = "box",
+    subsample: int = SUBSAMPLE,
+    smoothing: float = CountSettings.smoothing,
+) -> ColorFinder:
+    """The finder of `train_colors`, from open images. Quick enough for a live preview."""
+    return fit_colors(pairs, classifier=classifier, subsample=subsample, smoothing=smoothing).finder
+
+
+def fit_colors(
+    pairs: Sequence[tuple[Image, Marks]],
+    *,
+    classifier: ClassifierName = "box",
+    subsample: int = SUBSAMPLE,
+    smoothing: float = CountSettings.smoothing,
+) -> ColorTraining:
+    """`train_colors`, from open images."""
+    _check_options(classifier, subsample, smoothing)
+    if not pairs:
+        raise InputError("There are no marks yet. Mark positive, negative and background.")
+    white = look_at(pairs[0][0]).white
+    references = References.tally(
+        block
+        for image, marks in pairs
+        for block in marked_colours(image, marks.as_ihc(), white, smoothing)
+    )
+    _check_classes(references, ", ".join(marks.path.name for _, marks in pairs))
+    sample = np.concatenate([sample_colours(i, white, smoothing, subsample) for i, _ in pairs])
+    finder = ColorFinder(
+        classifier=fit_classifier(classifier, sample, references),
+        mpp=MPP,
+        white=white,
+        drops_ink=not is_ink(references.means[[POSITIVE]], white, np.array([True])).item(),
+    )
+    return ColorTraining(
+        finder=finder,
+        marked=dict(zip(CLASS_NAMES, references.votes.sum(axis=0).tolist(), strict=True)),
+        collisions=references.collisions,
+        warnings=[f"{i.name}: {text}" for i, _ in pairs for text in i.warnings]
+        + _doubts(finder, references),
+        inputs=[path for image, marks in pairs for path in (image.path, marks.path) if path],
+    )
+
+
+def _check_options(classifier: str, subsample: int, smoothing: float) -> None:
+    if classifier not in (names := get_args(ClassifierName)):
+        raise UsageError(f"--classifier is {classifier!r}, but must be one of {', '.join(names)}.")
+    if not isinstance(subsample, int | np.integer) or subsample < 1:
+        raise UsageError(f"--subsample is {subsample}, but must be a whole number from 1 up.")
+    CountSettings(smoothing=smoothing)
+
+
+def _check_classes(references: References, files: str) -> None:
+    totals = references.votes.sum(axis=0)
+    if missing := [name for name, total in zip(CLASS_NAMES, totals, strict=True) if not total]:
+        raise InputError(
+            f"Nothing in {files} is marked {' or '.join(missing)}. Mark a dark, a medium and a "
+            "light example of each of positive, negative and background."
+        )
+    for kind, name in enumerate(CLASS_NAMES):
+        if kind not in references.classes:
+            raise InputError(
+                f"Every colour marked {name} in {files} is also marked as another class. "
+                "Check that the marks belong to this image, and that it shows both stains."
+            )
+
+
+def _doubts(finder: ColorFinder, references: References) -> list[str]:
+    given = finder.classifier.classify(references.colours)
+    doubts = []
+    for kind, name in enumerate(CLASS_NAMES):
+        missed = np.average(given != kind, weights=references.votes[:, kind])
+        if missed > MAX_MISSED:
+            doubts.append(f"{missed:.0%} of the pixels marked {name} get another class")
+    if not finder.drops_ink:
+        doubts.append("the positive marks are black, so carbon and ink will count as positive too")
+    return doubts
