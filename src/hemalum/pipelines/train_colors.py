@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import get_args
+from typing import Any
 
 import numpy as np
 
@@ -13,13 +13,14 @@ from hemalum.io.images.image import Image
 from hemalum.io.images.opening import ImageLike, find_images, open_image
 from hemalum.io.marks import Marks, pair_marks, read_marks
 from hemalum.nuclei.colors.finder import ColorFinder, fit_classifier
+from hemalum.nuclei.colors.light import to_space
 from hemalum.nuclei.colors.objects import is_ink
 from hemalum.nuclei.colors.references import CLASS_NAMES, POSITIVE, References
 from hemalum.pipelines.color_model import read_color_model, write_color_model
-from hemalum.pipelines.marked_colors import MPP, look_at, marked_colours, sample_colours
-from hemalum.settings.count import SUBSAMPLE, ClassifierName, CountSettings
+from hemalum.pipelines.marked_colors import MPP, marked_colours, sample_colours
+from hemalum.settings.count import ColorOptions
 
-__all__ = ["ColorTraining", "fit_color_finder", "read_color_model", "train_colors"]
+__all__ = ["ColorTraining", "fit_color_finder", "fit_colors", "read_color_model", "train_colors"]
 
 MAX_MISSED = 0.25
 """A warning is given when a larger share of a class's marked pixels gets another class."""
@@ -49,62 +50,48 @@ def train_colors(
     marks: str | PathLike[str],
     *,
     mpp: float | None = None,
-    classifier: ClassifierName = "box",
-    subsample: int = SUBSAMPLE,
-    smoothing: float = CountSettings.smoothing,
+    **options: Any,
 ) -> ColorTraining:
     """Learn the colours of positive nuclei, negative nuclei and background.
 
     `images` is an array, or files and folders, of which those with marks are used. `marks` is a
-    file, or a folder of files named after the images. `subsample` thins the image's own colours
-    in both directions; marked pixels are all kept. Count with the same `smoothing`.
+    file, or a folder of files named after the images. `options` are the fields of
+    `ColorOptions`, such as `classifier` and `subsample`.
     """
-    marks = Path(marks)
+    marks, chosen = Path(marks), ColorOptions(**options)
     if isinstance(images, np.ndarray | Image):
         paths, opened = [], [(open_image(images, mpp=mpp), marks)]
     else:
         paths = find_images([images] if isinstance(images, str | PathLike) else images)
         opened = [(open_image(path, mpp=mpp), file) for path, file in pair_marks(paths, marks)]
     pairs = [(image, read_marks(file, image)) for image, file in opened]
-    training = fit_colors(pairs, classifier=classifier, subsample=subsample, smoothing=smoothing)
+    training = _fit(pairs, chosen)
     return replace(training, inputs=training.inputs + paths)
 
 
-def fit_color_finder(
-    pairs: Sequence[tuple[Image, Marks]],
-    *,
-    classifier: ClassifierName = "box",
-    subsample: int = SUBSAMPLE,
-    smoothing: float = CountSettings.smoothing,
-) -> ColorFinder:
-    """The finder of `train_colors`, from open images. Quick enough for a live preview."""
-    return fit_colors(pairs, classifier=classifier, subsample=subsample, smoothing=smoothing).finder
+def fit_colors(pairs: Sequence[tuple[Image, Marks]], **options: Any) -> ColorTraining:
+    """`train_colors`, from open images. Quick enough for a live preview, even on a slide."""
+    return _fit(pairs, ColorOptions(**options))
 
 
-def fit_colors(
-    pairs: Sequence[tuple[Image, Marks]],
-    *,
-    classifier: ClassifierName = "box",
-    subsample: int = SUBSAMPLE,
-    smoothing: float = CountSettings.smoothing,
-) -> ColorTraining:
-    """`train_colors`, from open images."""
-    _check_options(classifier, subsample, smoothing)
+def fit_color_finder(pairs: Sequence[tuple[Image, Marks]], **options: Any) -> ColorFinder:
+    return fit_colors(pairs, **options).finder
+
+
+def _fit(pairs: Sequence[tuple[Image, Marks]], options: ColorOptions) -> ColorTraining:
     if not pairs:
         raise InputError("There are no marks yet. Mark positive, negative and background.")
-    white = look_at(pairs[0][0]).white
-    references = References.tally(
-        block
-        for image, marks in pairs
-        for block in marked_colours(image, marks.as_ihc(), white, smoothing)
-    )
+    space, smoothing = options.space, options.smoothing
+    blocks = [b for image, marks in pairs for b in marked_colours(image, marks.as_ihc(), smoothing)]
+    references = References.tally((to_space(rgb, space), classes) for rgb, classes in blocks)
     _check_classes(references, ", ".join(marks.path.name for _, marks in pairs))
-    sample = np.concatenate([sample_colours(i, white, smoothing, subsample) for i, _ in pairs])
+    sample = np.concatenate([sample_colours(i, smoothing, options.subsample) for i, _ in pairs])
+    positive = np.concatenate([rgb[classes == POSITIVE] for rgb, classes in blocks])
     finder = ColorFinder(
-        classifier=fit_classifier(classifier, sample, references),
+        classifier=fit_classifier(options.classifier, to_space(sample, space), references),
         mpp=MPP,
-        white=white,
-        drops_ink=not is_ink(references.means[[POSITIVE]], white, np.array([True])).item(),
+        space=space,
+        drops_ink=not is_ink(positive.mean(axis=0, keepdims=True), np.array([True])).item(),
     )
     return ColorTraining(
         finder=finder,
@@ -114,14 +101,6 @@ def fit_colors(
         + _doubts(finder, references),
         inputs=[path for image, marks in pairs for path in (image.path, marks.path) if path],
     )
-
-
-def _check_options(classifier: str, subsample: int, smoothing: float) -> None:
-    if classifier not in (names := get_args(ClassifierName)):
-        raise UsageError(f"--classifier is {classifier!r}, but must be one of {', '.join(names)}.")
-    if not isinstance(subsample, int | np.integer) or subsample < 1:
-        raise UsageError(f"--subsample is {subsample}, but must be a whole number from 1 up.")
-    CountSettings(smoothing=smoothing)
 
 
 def _check_classes(references: References, files: str) -> None:

@@ -2,14 +2,15 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from numbers import Integral
+from typing import Literal, TypeAlias, get_args
 
 from hemalum.errors import UsageError
 
 Likelihood: TypeAlias = Literal["min-distance", "uncorrelated", "equal-covariance", "general"]
 ClassifierName: TypeAlias = Literal["box", Likelihood]
+ColorSpace: TypeAlias = Literal["opponent", "rgb"]
 
-SUBSAMPLE = 4
 MAX_RELAXATION = 15
 MAX_SMOOTHING_UM = 3.0
 MAX_MIN_AREA_UM2 = 200.0
@@ -57,3 +58,31 @@ class CountSettings:
             raise UsageError(
                 f"--relaxation is {self.relaxation}, but must be odd, from 1 to {MAX_RELAXATION}."
             )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColorOptions:
+    classifier: ClassifierName = "box"
+    """Boxes in colour space, or maximum likelihood under one of four assumptions."""
+
+    space: ColorSpace = "opponent"
+    """The colour axes: brightness and two of hue, which bear changes of stain better, or the
+    paper's red, green and blue."""
+
+    subsample: int = 4
+    """Of the image's own colours, use one row and one column in this many. Marks are not
+    thinned."""
+
+    smoothing: float = CountSettings.smoothing
+    """Blur, in um, before colours are read. Count with the same value."""
+
+    def __post_init__(self) -> None:
+        for option, value, names in (
+            ("--classifier", self.classifier, get_args(ClassifierName)),
+            ("--space", self.space, get_args(ColorSpace)),
+        ):
+            if value not in names:
+                raise UsageError(f"{option} is {value!r}, but must be one of {', '.join(names)}.")
+        if not isinstance(self.subsample, Integral) or self.subsample < 1:
+            raise UsageError(f"--subsample is {self.subsample}, but must be a whole number from 1.")
+        CountSettings(smoothing=self.smoothing)

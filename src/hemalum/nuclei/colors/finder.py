@@ -9,14 +9,14 @@ from hemalum.arrays import RGB, Classes, Floats, Integers, Labels
 from hemalum.nuclei.colors.boxes import BoxClassifier, fit_boxes
 from hemalum.nuclei.colors.distance import chamfer_distance
 from hemalum.nuclei.colors.holes import fill_holes
-from hemalum.nuclei.colors.light import balance, pale_seams, smooth
+from hemalum.nuclei.colors.light import balance, pale_seams, smooth, to_space
 from hemalum.nuclei.colors.likelihood import LikelihoodClassifier, fit_likelihood
 from hemalum.nuclei.colors.objects import describe_objects, is_ink
 from hemalum.nuclei.colors.references import BACKGROUND, POSITIVE, References
 from hemalum.nuclei.colors.votes import positive_shares, relax
 from hemalum.nuclei.colors.watershed import renumber, split_at_dams
 from hemalum.nuclei.detection import Detection
-from hemalum.settings.count import ClassifierName, CountSettings
+from hemalum.settings.count import ClassifierName, ColorSpace, CountSettings
 
 Classifier: TypeAlias = BoxClassifier | LikelihoodClassifier
 
@@ -42,8 +42,7 @@ class ColorFinder:
 
     classifier: Classifier
     mpp: float
-    white: Floats
-    """The training image's light, to which every image is balanced."""
+    space: ColorSpace
     drops_ink: bool = True
     """False if the positive stain itself is black."""
 
@@ -58,8 +57,8 @@ class ColorFinder:
         return self.keep_nuclei(self.separate(rgb, white, settings), settings)
 
     def separate(self, rgb: RGB, white: Floats, settings: CountSettings) -> Steps:
-        colours = smooth(balance(rgb, white, self.white), settings.smoothing / self.mpp)
-        classes = self.classifier.classify(colours)
+        colours = smooth(balance(rgb, white), settings.smoothing / self.mpp)
+        classes = self.classifier.classify(to_space(colours, self.space))
         relaxed = relax(classes, settings.relaxation)
         mask = relaxed != BACKGROUND
         if settings.cut_seams:
@@ -75,7 +74,7 @@ class ColorFinder:
         positivity = positive_shares(steps.objects, steps.relaxed)
         kept = (areas * self.mpp**2 >= settings.min_area) & (areas * self.mpp**2 <= MAX_AREA_UM2)
         if self.drops_ink:
-            kept &= ~is_ink(colours, self.white, positivity >= self.cutoff)
+            kept &= ~is_ink(colours, positivity >= self.cutoff)
         labels = renumber(steps.objects, np.append(0, kept.cumsum() * kept).astype(np.int32))
         positive_pixels = (steps.relaxed == POSITIVE) & (labels > 0)
         return Detection(labels, centres[kept], positivity[kept], positive_pixels)

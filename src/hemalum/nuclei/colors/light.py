@@ -1,10 +1,16 @@
-"""Steps that work on the light itself: balancing, smoothing, and finding pale seams."""
+"""Steps that work on the light itself: balance, blur, colour axes and pale seams."""
 
 import cv2
 import numpy as np
 
 from hemalum.arrays import RGB, Floats, Mask
+from hemalum.settings.count import ColorSpace
 
+WHITE = 235
+"""Of a balanced image. It leaves room for pixels that are brighter than the glass."""
+AXES = {"opponent": ("brightness", "warmth", "greenness"), "rgb": ("red", "green", "blue")}
+OPPONENT = np.array([[1 / 3, 1 / 3, 1 / 3, 0], [2, 0, -2, 128], [-1, 2, -1, 128]])
+"""From (R, G, B, 1). Hue is stretched, since it tells stains apart however dark they are."""
 MAX_GAIN = 4.0
 """More would turn the noise of a black image into nuclei."""
 SEAM_WINDOW_UM = 6.5
@@ -12,10 +18,18 @@ SEAM_CONTRAST = 3
 """Grey levels; enough that noise leaves a flat nucleus whole."""
 
 
-def balance(rgb: RGB, white: Floats, target: Floats) -> RGB:
-    """The colours as they would be if the bare light were `target` rather than `white`."""
-    gains = (target / np.maximum(white, 1)).clip(max=MAX_GAIN)
+def balance(rgb: RGB, white: Floats) -> RGB:
+    """The colours as they would be if the bare light, `white`, were a neutral `WHITE`."""
+    gains = WHITE / np.maximum(white, WHITE / MAX_GAIN)
     return cv2.transform(np.ascontiguousarray(rgb), np.diag(gains))
+
+
+def to_space(rgb: RGB, space: ColorSpace) -> RGB:
+    """Colours on the `AXES` of a space, each from 0 to 255."""
+    if space == "rgb" or not rgb.size:
+        return rgb
+    row = np.ascontiguousarray(rgb).reshape(1, -1, 3)
+    return cv2.transform(row, OPPONENT).reshape(rgb.shape)
 
 
 def smooth(rgb: RGB, sigma: float) -> RGB:

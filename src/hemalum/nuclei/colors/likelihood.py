@@ -31,6 +31,7 @@ class LikelihoodClassifier:
 def fit_likelihood(references: References, assumption: Likelihood) -> LikelihoodClassifier:
     """Each class needs a reference. `assumption` restricts the covariances."""
     colours, votes = references.colours.astype(float), references.votes.T
+    means = votes @ colours / votes.sum(axis=1, keepdims=True)
     own = np.array([np.cov(colours.T, fweights=counts, ddof=0) for counts in votes])
     own += ROUNDING_VARIANCE * np.eye(3)
     covariances = {
@@ -39,7 +40,7 @@ def fit_likelihood(references: References, assumption: Likelihood) -> Likelihood
         "equal-covariance": np.average(own, axis=0, weights=votes.sum(axis=1)),
         "general": own,
     }[assumption]
-    return LikelihoodClassifier(references.means, np.broadcast_to(covariances, own.shape).copy())
+    return LikelihoodClassifier(means, np.broadcast_to(covariances, own.shape).copy())
 
 
 def average_colour_distance(colours: RGB, classes: Classes) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 
 from hemalum.arrays import RGB, Floats, Integers, Labels, Mask
 from hemalum.kernels import kernel
+from hemalum.nuclei.colors.light import WHITE
 
 DARK = 0.5
 """As a share of the light."""
@@ -31,9 +32,9 @@ def describe_objects(labels: Labels, rgb: RGB) -> Objects:
     return Objects(sums[:, 0], means[:, :2] + 0.5, means[:, 2:])
 
 
-def is_ink(colours: Floats, white: Floats, positive: Mask) -> Mask:
-    """Which (n, 3) mean colours are dark, yet lack the tint of the stain they were taken for."""
-    red, green, blue = (colours / white).T
+def is_ink(colours: Floats, positive: Mask) -> Mask:
+    """Which (n, 3) balanced colours are dark, yet lack the tint of the stain they are taken for."""
+    red, green, blue = (colours / WHITE).T
     tinted = (red - green > MIN_REDNESS * (red + green)) | (blue - red > MIN_BLUENESS) & ~positive
     return ((red + green + blue) / 3 < DARK) & ~tinted
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hemalum.arrays import RGB, Classes, Floats, Integers
+from hemalum.arrays import RGB, Classes, Integers
 
 BACKGROUND, POSITIVE, NEGATIVE = range(3)
 CLASS_NAMES = ("background", "positive", "negative")
@@ -26,11 +26,6 @@ class References(NamedTuple):
         votes = np.zeros((len(distinct), len(CLASS_NAMES)), np.int64)
         votes[rows, keys & 255] = counts
         return cls((distinct[:, np.newaxis] >> [16, 8, 0]).astype(np.uint8), votes)
-
-    @property
-    def means(self) -> Floats:
-        """The (classes, 3) mean colours."""
-        return (self.votes / self.votes.sum(axis=0)).T @ self.colours
 
     @property
     def classes(self) -> Classes:
