@@ -22,6 +22,8 @@ from hemalum.settings.count import ColorOptions
 
 __all__ = ["ColorTraining", "fit_color_finder", "fit_colors", "read_color_model", "train_colors"]
 
+MAX_BLACK = 0.25
+"""If a larger share of the positive marks looks like ink, the stain is taken to be black."""
 MAX_MISSED = 0.25
 """A warning is given when a larger share of a class's marked pixels gets another class."""
 
@@ -91,7 +93,7 @@ def _fit(pairs: Sequence[tuple[Image, Marks]], options: ColorOptions) -> ColorTr
         classifier=fit_classifier(options.classifier, to_space(sample, space), references),
         mpp=MPP,
         space=space,
-        drops_ink=not is_ink(positive.mean(axis=0, keepdims=True), np.array([True])).item(),
+        drops_ink=bool(is_ink(positive, np.ones(len(positive), bool)).mean() < MAX_BLACK),
     )
     return ColorTraining(
         finder=finder,
@@ -126,5 +128,5 @@ def _doubts(finder: ColorFinder, references: References) -> list[str]:
         if missed > MAX_MISSED:
             doubts.append(f"{missed:.0%} of the pixels marked {name} get another class")
     if not finder.drops_ink:
-        doubts.append("the positive marks are black, so carbon and ink will count as positive too")
+        doubts.append("some positive marks are black, so carbon and ink will count as positive too")
     return doubts

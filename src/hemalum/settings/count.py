@@ -41,6 +41,10 @@ class CountSettings:
     """Colour models: touching nuclei are split where the neck is narrower than this share of the
     smaller one's width. Higher splits more."""
 
+    cut_notches: bool = True
+    """Colour models: also split where two notches in an outline point at each other, as they do
+    between elongated nuclei that lie side by side."""
+
     min_area: float = 10.0
     """Colour models: smaller objects, in um2, are not nuclei."""
 

@@ -11,6 +11,7 @@ from hemalum.nuclei.colors.distance import chamfer_distance
 from hemalum.nuclei.colors.holes import fill_holes
 from hemalum.nuclei.colors.light import balance, pale_seams, smooth, to_space
 from hemalum.nuclei.colors.likelihood import LikelihoodClassifier, fit_likelihood
+from hemalum.nuclei.colors.notches import split_at_notches
 from hemalum.nuclei.colors.objects import describe_objects, is_ink
 from hemalum.nuclei.colors.references import BACKGROUND, POSITIVE, References
 from hemalum.nuclei.colors.votes import positive_shares, relax
@@ -67,6 +68,8 @@ class ColorFinder:
             mask = fill_holes(mask, self.mpp)
         distance = chamfer_distance(mask)
         objects = split_at_dams(distance, settings.dam_ratio)
+        if settings.cut_notches:
+            objects = split_at_notches(objects, self.mpp)
         return Steps(colours, classes, relaxed, distance, objects)
 
     def keep_nuclei(self, steps: Steps, settings: CountSettings) -> Detection:
