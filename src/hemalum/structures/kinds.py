@@ -38,6 +38,8 @@ class StructureMap(NamedTuple):
     white: Mask
     contours: Classes | None = None
     """Contour strength, from methods that can apply another threshold to it."""
+    votes: Classes | None = None
+    """Each pixel's `Kind` before the contours are heeded. It is stored with them."""
 
 
 class Segmenter(Protocol):

@@ -1,0 +1,78 @@
+"""From contours above a threshold to structures, each with its kind."""
+
+import cv2
+import numpy as np
+
+from hemalum.arrays import Classes, Floats, Mask
+from hemalum.kernels import kernel
+from hemalum.structures.color_stats.hues import halve
+from hemalum.structures.kinds import CUT, Kind
+from hemalum.structures.morphology import blur, grow
+
+PASSES = 3
+Q = dict(reach=0.85, vote=0.45, sm=1.5, lin=10, cut=10)
+
+
+def name_segments(walls: Mask, votes: Classes, mpp: float, detail: float) -> Classes:
+    """A `Kind` per pixel: the tissue between walls is nest or stroma as most of it votes.
+
+    `walls` are the kept contours, laid out as `contour_map` does. Fat, vessels and white keep
+    their votes, which come from shapes that hues do not show.
+    """
+    is_cellular = (votes == Kind.NEST) | (votes == Kind.LYMPHOCYTES)
+    is_stroma = votes == Kind.STROMA
+    ballots = (is_cellular * (1 - Q["vote"]) - is_stroma * Q["vote"]).astype(np.float32)
+    balance = spread_within(halve(ballots), walls, Q["reach"] * detail / (2 * mpp))
+    height, width = votes.shape
+    nests = cv2.resize((balance > 0).astype(np.float32), None, fx=2, fy=2)[:height, :width]
+    nests = blur(nests, Q["sm"]) > 0.5
+    # A lining one cell thick has no contours of its own.
+    nests |= is_cellular & grow(votes == Kind.LUMEN, Q["lin"] / mpp)
+    kinds = votes.copy()
+    kinds[is_cellular & ~nests] = Kind.STROMA
+    kinds[is_stroma & nests] = Kind.NEST
+    is_cut = part_nests((kinds == Kind.NEST), walls, Q["cut"] * (detail / mpp) ** 2)
+    return kinds | is_cut * np.uint8(CUT)
+
+
+def spread_within(values: Floats, walls: Mask, sigma: float) -> Floats:
+    """Blur values by about `sigma` pixels, but not across walls, which are at twice their size.
+
+    A mean over each whole segment would depend on how much of the segment a window shows.
+    """
+    variance = sigma**2 / PASSES
+    carry = np.float32(1 + (1 - (1 + 2 * variance) ** 0.5) / variance)
+    right, down = ~walls[::2, 1::2] * carry, ~walls[1::2, ::2] * carry
+    for _ in range(PASSES):
+        values = _spread_down(_spread_down(values, down).T.copy(), right.T.copy()).T.copy()
+    return values
+
+
+def part_nests(nests: Mask, walls: Mask, min_area: float) -> Mask:
+    """The pixels that part touching nests. Slivers under `min_area` pixels go to the nearest."""
+    inside = (nests & ~walls).view(np.uint8)
+    _, parts, stats, _ = cv2.connectedComponentsWithStats(inside, connectivity=4)
+    is_large = stats[:, cv2.CC_STAT_AREA] >= min_area
+    is_large[0] = False
+    if is_large.sum() < 2:
+        return np.zeros_like(nests)
+    cores = is_large.take(parts)
+    _, nearest = cv2.distanceTransformWithLabels(
+        (~cores).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    owners = parts[cores].take(nearest - 1)
+    is_cut = np.diff(owners, axis=0, append=owners[-1:]) != 0
+    return nests & (is_cut | (np.diff(owners, axis=1, append=owners[:, -1:]) != 0))
+
+
+@kernel
+def _spread_down(values: Floats, carry: Floats) -> Floats:
+    """A recursive filter, down and up again. `carry` is the share passed between two rows."""
+    spread = values.copy()
+    for y in range(1, len(spread)):
+        for x in range(spread.shape[1]):
+            spread[y, x] += carry[y - 1, x] * (spread[y - 1, x] - spread[y, x])
+    for y in range(len(spread) - 2, -1, -1):
+        for x in range(spread.shape[1]):
+            spread[y, x] += carry[y, x] * (spread[y + 1, x] - spread[y, x])
+    return spread
