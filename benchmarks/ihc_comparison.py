@@ -37,7 +37,7 @@ from hemalum.pipelines.scoring import tally_centres
 from hemalum.pipelines.train_colors import fit_color_finder, train_colors
 from hemalum.settings.count import CountSettings, Likelihood
 
-PAPER_TRAINING = {"space": "rgb", "smoothing": 0.0, "subsample": 1}
+PAPER_TRAINING = {"space": "rgb", "smoothing": 0.0, "subsample": 1, "darker": False}
 PAPER_COUNTING = CountSettings(
     smoothing=0, cut_seams=False, fill_holes=False, cut_notches=False, min_area=0
 )
@@ -111,6 +111,7 @@ def accuracy(sets):
     variants = {
         "Defaults": ({}, default),
         "`--space rgb`": ({"space": "rgb"}, default),
+        "`--no-darker`": ({"darker": False}, default),
         "`--no-cut-seams`": ({}, replace(default, cut_seams=False)),
         "`--no-fill-holes`": ({}, replace(default, fill_holes=False)),
         "`--no-cut-notches`": ({}, replace(default, cut_notches=False)),

@@ -122,6 +122,12 @@ def test_black_things_are_not_positive(training, black):
     assert not find(training.finder, rgb).positive_pixels[45:].any()
 
 
+@pytest.mark.parametrize("space", ["opponent", "rgb"])
+def test_a_much_darker_counterstain_stays_negative(marks, space):
+    finder = train_colors(draw(NUCLEI), marks, mpp=0.5, space=space).finder
+    assert counts(finder, draw([(80, 60, 8, 8, (45, 60, 140))])) == (0, 1)
+
+
 def test_nearly_black_dab_is_kept(training):
     assert counts(training.finder, draw([(80, 60, 9, 9, (34, 14, 10))])) == (1, 0)
 

@@ -8,20 +8,23 @@ from typing import Any
 
 import numpy as np
 
+from hemalum.arrays import RGB, Classes
 from hemalum.errors import InputError, UsageError
 from hemalum.io.images.image import Image
 from hemalum.io.images.opening import ImageLike, find_images, open_image
 from hemalum.io.marks import Marks, pair_marks, read_marks
 from hemalum.nuclei.colors.finder import ColorFinder, fit_classifier
-from hemalum.nuclei.colors.light import to_space
+from hemalum.nuclei.colors.light import darken, to_space
 from hemalum.nuclei.colors.objects import is_ink
-from hemalum.nuclei.colors.references import CLASS_NAMES, POSITIVE, References
+from hemalum.nuclei.colors.references import BACKGROUND, CLASS_NAMES, POSITIVE, References
 from hemalum.pipelines.color_model import read_color_model, write_color_model
 from hemalum.pipelines.marked_colors import MPP, marked_colours, sample_colours
-from hemalum.settings.count import ColorOptions
+from hemalum.settings.count import ColorOptions, ColorSpace
 
 __all__ = ["ColorTraining", "fit_color_finder", "fit_colors", "read_color_model", "train_colors"]
 
+DARKER = (1.5, 2, 3)
+MAX_DARKENED = 1000
 MAX_BLACK = 0.25
 """If a larger share of the positive marks looks like ink, the stain is taken to be black."""
 MAX_MISSED = 0.25
@@ -87,13 +90,17 @@ def _fit(pairs: Sequence[tuple[Image, Marks]], options: ColorOptions) -> ColorTr
     blocks = [b for image, marks in pairs for b in marked_colours(image, marks.as_ihc(), smoothing)]
     references = References.tally((to_space(rgb, space), classes) for rgb, classes in blocks)
     _check_classes(references, ", ".join(marks.path.name for _, marks in pairs))
+    rgb, classes = map(np.concatenate, zip(*blocks, strict=True))
+    taught = references
+    if options.darker and options.classifier == "box":
+        taught = references.extended(_darker_nuclei(rgb, classes, space))
     sample = np.concatenate([sample_colours(i, smoothing, options.subsample) for i, _ in pairs])
-    positive = np.concatenate([rgb[classes == POSITIVE] for rgb, classes in blocks])
+    black = is_ink(rgb[classes == POSITIVE], positive=True)
     finder = ColorFinder(
-        classifier=fit_classifier(options.classifier, to_space(sample, space), references),
+        classifier=fit_classifier(options.classifier, to_space(sample, space), taught),
         mpp=MPP,
         space=space,
-        drops_ink=bool(is_ink(positive, np.ones(len(positive), bool)).mean() < MAX_BLACK),
+        drops_ink=bool(black.mean() < MAX_BLACK),
     )
     return ColorTraining(
         finder=finder,
@@ -102,6 +109,14 @@ def _fit(pairs: Sequence[tuple[Image, Marks]], options: ColorOptions) -> ColorTr
         warnings=[f"{i.name}: {text}" for i, _ in pairs for text in i.warnings]
         + _doubts(finder, references),
         inputs=[path for image, marks in pairs for path in (image.path, marks.path) if path],
+    )
+
+
+def _darker_nuclei(rgb: RGB, classes: Classes, space: ColorSpace) -> References:
+    stained = np.flatnonzero(classes != BACKGROUND)
+    chosen = stained[:: 1 + len(stained) // MAX_DARKENED]
+    return References.tally(
+        (to_space(darken(rgb[chosen], factor), space), classes[chosen]) for factor in DARKER
     )
 
 

@@ -77,6 +77,10 @@ class ColorOptions:
     """Of the image's own colours, use one row and one column in this many. Marks are not
     thinned."""
 
+    darker: bool = True
+    """Boxes: also learn each marked nucleus with more of its own stain, so that a dark blue
+    nucleus is not taken for a brown one."""
+
     smoothing: float = CountSettings.smoothing
     """Blur, in um, before colours are read. Count with the same value."""
 

@@ -26,6 +26,11 @@ def balance(rgb: RGB, white: Floats) -> RGB:
     return cast(RGB, cv2.transform(np.ascontiguousarray(rgb), np.diag(gains)))
 
 
+def darken(rgb: RGB, factor: float) -> RGB:
+    """Balanced colours as they would be with `factor` times the stain (Beer and Lambert)."""
+    return np.rint(WHITE * (rgb / WHITE).clip(max=1) ** factor).astype(np.uint8)
+
+
 def to_space(rgb: RGB, space: ColorSpace) -> RGB:
     """Colours on the `AXES` of a space, each from 0 to 255."""
     if space == "rgb" or not rgb.size:

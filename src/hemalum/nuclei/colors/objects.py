@@ -32,10 +32,12 @@ def describe_objects(labels: Labels, rgb: RGB) -> Objects:
     return Objects(sums[:, 0], means[:, :2] + 0.5, means[:, 2:])
 
 
-def is_ink(colours: Floats, positive: Mask) -> Mask:
+def is_ink(colours: RGB | Floats, positive: Mask | bool) -> Mask:
     """Which (n, 3) balanced colours are dark, yet lack the tint of the stain they are taken for."""
     red, green, blue = (colours / WHITE).T
-    tinted = (red - green > MIN_REDNESS * (red + green)) | (blue - red > MIN_BLUENESS) & ~positive
+    tinted = (red - green > MIN_REDNESS * (red + green)) | (
+        blue - red > MIN_BLUENESS
+    ) & np.logical_not(positive)
     return ((red + green + blue) / 3 < DARK) & ~tinted
 
 

@@ -27,6 +27,12 @@ class References(NamedTuple):
         votes[rows, keys & 255] = counts
         return cls((distinct[:, np.newaxis] >> [16, 8, 0]).astype(np.uint8), votes)
 
+    def extended(self, other: "References") -> "References":
+        """With those colours of `other` that are not yet among these."""
+        colours, votes = map(np.concatenate, zip(self, other, strict=True))
+        _, first = np.unique(colours @ [1 << 16, 1 << 8, 1], return_index=True)
+        return References(colours[first], votes[first])
+
     @property
     def classes(self) -> Classes:
         """Each colour's commonest class; of equals, the first in `CLASS_NAMES`."""

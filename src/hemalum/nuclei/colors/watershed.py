@@ -22,7 +22,7 @@ def split_at_dams(distance: Integers, dam_ratio: float = 0.8) -> Labels:
     summits = pixels[ways[pixels] == 4]
     basins = np.zeros(len(heights), np.int32)
     basins[summits] = np.arange(1, len(summits) + 1)
-    _climb(pixels, ways, steps, basins)
+    _climb(pixels.copy(), ways, steps, basins)
 
     dams = np.empty((4 * len(pixels), 3), np.int32)
     dams = dams[: _find_dams(pixels, heights, basins, stride, dams)]
@@ -61,15 +61,19 @@ def _point_uphill(heights: Integers, stride: int, ways: Integers) -> None:
 
 
 @kernel
-def _climb(pixels: Integers, ways: Integers, steps: Integers, basins: Labels) -> None:
-    for start in pixels:
-        pixel = start
-        while not basins[pixel]:
-            pixel += np.uint64(steps[ways[pixel]])
-        basin, pixel = basins[pixel], start
-        while not basins[pixel]:
-            basins[pixel] = basin
-            pixel += np.uint64(steps[ways[pixel]])
+def _climb(pending: Integers, ways: Integers, steps: Integers, basins: Labels) -> None:
+    """Hand basins down the slopes, in sweeps to and fro that have no branch to mispredict."""
+    count = len(pending)
+    while count:
+        left = 0
+        for i in range(count):
+            pixel = pending[i]
+            basin = basins[pixel + np.uint64(steps[ways[pixel]])]
+            basins[pixel], pending[left] = basin, pixel
+            left += basin == 0
+        count = left
+        for i in range(count // 2):
+            pending[i], pending[count - 1 - i] = pending[count - 1 - i], pending[i]
 
 
 @kernel
