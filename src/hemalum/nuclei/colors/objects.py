@@ -8,8 +8,8 @@ from hemalum.arrays import RGB, Floats, Integers, Labels, Mask
 from hemalum.kernels import kernel
 from hemalum.nuclei.colors.light import WHITE
 
-DARK = 0.5
-"""As a share of the light."""
+DARK = 0.58
+"""As a share of the light. Blurred, a small speck of carbon is only this dark."""
 MIN_REDNESS = 0.035
 """(R - G) / (R + G). The blackest DAB in the Ki-67 sets has about 0.05, and carbon about 0."""
 MIN_BLUENESS = 0.05

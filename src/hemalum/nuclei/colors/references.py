@@ -29,7 +29,8 @@ class References(NamedTuple):
 
     def extended(self, other: "References") -> "References":
         """With those colours of `other` that are not yet among these."""
-        colours, votes = map(np.concatenate, zip(self, other, strict=True))
+        colours = np.concatenate([self.colours, other.colours])
+        votes = np.concatenate([self.votes, other.votes])
         _, first = np.unique(colours @ [1 << 16, 1 << 8, 1], return_index=True)
         return References(colours[first], votes[first])
 
