@@ -17,6 +17,14 @@ class _Header(msgspec.Struct):
     version: int
 
 
+def read_format(path: Path) -> str:
+    """The name of a file's format; empty if it has none."""
+    try:
+        return msgspec.json.decode(read_text(path), type=_Header).format
+    except (msgspec.DecodeError, RecursionError):
+        return ""
+
+
 def read_document(path: Path, name: str, version: int, kind: type[Document]) -> Document:
     """Read a file of the format `name`, up to `version`, checking it against `kind`."""
     text = read_text(path)

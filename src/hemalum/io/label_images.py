@@ -66,8 +66,10 @@ def _merge_channels(name: str, pixels: NDArray[Any]) -> NDArray[Any]:
     return np.where(codes == 0xFFFFFF, 0, codes)
 
 
-def sample_labels(labels: Integers, box: Box, step_x: float, step_y: float) -> Integers:
+def sample_labels(
+    labels: Integers, box: Box, step_x: float, step_y: float, *, origin: tuple[int, ...] = (0, 0)
+) -> Integers:
     """The labels under the centres of a box of pixels that are `step` label pixels wide."""
-    rows = ((np.arange(box.top, box.bottom) + 0.5) * step_y).astype(np.intp)
-    columns = ((np.arange(box.left, box.right) + 0.5) * step_x).astype(np.intp)
+    rows = ((np.arange(box.top, box.bottom) + 0.5) * step_y).astype(np.intp) - origin[1]
+    columns = ((np.arange(box.left, box.right) + 0.5) * step_x).astype(np.intp) - origin[0]
     return labels.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")

@@ -20,19 +20,28 @@ class Region(NamedTuple):
     """A polygon or a multipolygon inside the image; empty if exclusions cover all of it."""
 
 
-def read_regions(path: Path, image: Image) -> list[Region]:
+class Frame(NamedTuple):
+    """What is needed of an image to place regions on it."""
+
+    name: str
+    width: int
+    height: int
+    offset: tuple[int, int]
+
+
+def read_regions(path: Path, image: Image | Frame) -> list[Region]:
     """An image's regions, from their file or from a folder of files named after images.
 
     Each drawn area is a region with a name of its own, less the exclusions. A file of exclusions
     alone gives the rest of the image.
     """
-    path = Companions(path, ANNOTATION_SUFFIXES).require(image.path or image.name)
+    path = Companions(path, ANNOTATION_SUFFIXES).require(image.name)
     found = read_annotations(path, offset=image.offset)
     areas = [each for each in found if each.geometry.area and not each.detected]
     if not areas:
         raise InputError(f"{path.name} has no drawn areas. Outline each region as an annotation.")
     require_inside(areas, path, image.name, (image.width, image.height))
-    frame = shapely.box(*image.box())
+    frame = shapely.box(0, 0, image.width, image.height)
     allowed = frame.difference(shapely.union_all([a.geometry for a in areas if a.excluded]))
     wanted = [a for a in areas if not a.excluded] or [Annotation(frame, name="Not excluded")]
     names = _unique([each.name or each.label or "Region" for each in wanted])

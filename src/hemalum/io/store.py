@@ -88,6 +88,13 @@ class Store:
             copy.execute("PRAGMA synchronous = OFF")
             self._database.backup(copy)
 
+    def temporary_copy(self) -> "Store":
+        copy = Store()
+        self.commit()
+        with self._lock:
+            self._database.backup(copy._database)
+        return copy
+
     def set(self, name: str, document: Any) -> None:
         self._run("REPLACE INTO documents VALUES (?, ?)", name, _to_json(document))
 
