@@ -52,3 +52,15 @@ def conclude(entries: Sequence["Entry"], out: Path) -> int:
     failed = sum(not entry.is_ok for entry in entries)
     say(f"{len(entries) - failed} of {len(entries)} done. Results are in {out}")
     return int(failed > 0)
+
+
+def count_headline(row: dict[str, Any]) -> str:
+    interval = f"95% interval {row['index_low']:.1f} to {row['index_high']:.1f}"
+    band = f", {row['category']}" if "category" in row else ""
+    return (
+        f"{row['index']:.1f}% positive ({row['positive']:,} of {row['total']:,}; {interval}){band}"
+    )
+
+
+def segment_headline(row: dict[str, Any]) -> str:
+    return f"{row['structures']:,} structures in {row['tissue_mm2']:.3g} mm2 of tissue"

@@ -34,6 +34,9 @@ Cases = Annotated[
     Path | None,
     Parameter(help="A CSV sheet with the columns image and case. Photos of a case are pooled."),
 ]
+Explain = Annotated[
+    bool, Parameter(negative=(), help="Also draw the method's steps, on the middle of each image.")
+]
 SettingsFile = Annotated[
     Path | None,
     Parameter(name="--settings", help="A file from `hemalum tune`. Options given here win."),

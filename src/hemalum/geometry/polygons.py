@@ -92,7 +92,9 @@ def _walk(following: Integers) -> tuple[Integers, Integers]:
         if following[at] >= 0:
             while following[at] >= 0:
                 order[place], ring[place] = at, count
-                following[at], at = -1, int(following[at])
+                after = following[at]
+                following[at] = -1
+                at = after
                 place += 1
             count += 1
     return order, ring

@@ -33,6 +33,8 @@ class Done(NamedTuple):
     """Summary rows, the whole image's first. A row's `status`, if it has one, is not `ok`."""
     files: list[Path]
     stain: dict[str, float]
+    result: Any = None
+    """It spares the report a second measuring."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +47,8 @@ class Job:
     roi: Path | None = None
     columns: list[str] = field(default_factory=list)
     """Columns that the summary has even if every image fails."""
+    suffix: str = ""
+    """Of a job that writes the one file `OUT/<stem><suffix>` rather than a folder."""
 
 
 def run_cohort(
@@ -61,8 +65,15 @@ def run_cohort(
     An image that fails keeps its entry, with the reason as its status.
     """
     paths = find_images(images)
+    if job.suffix and any(path.resolve().parent == Path(out).resolve() for path in paths):
+        raise UsageError(
+            f"{out} holds the inputs, which could be overwritten. Name another folder."
+        )
     ledger = Ledger.start(Path(out), job.name)
-    entries = ledger.enrol(paths)
+    known, entries = {entry.stem for entry in ledger.entries()}, ledger.enrol(paths)
+    for file in (ledger.out / f"{e.stem}{job.suffix}" for e in entries if e.stem not in known):
+        if job.suffix and file.exists():
+            raise UsageError(f"{file} would be overwritten. Name another folder.")
     if cases is not None:
         assign_cases(entries, Path(cases))
     due = _mark_due(job, entries, ledger.out)
@@ -71,14 +82,18 @@ def run_cohort(
     for entry in entries:
         if entry.is_ok:
             on_done(entry, True)
+    at_hand = {}
     try:
-        for done, entry in enumerate(_process_all(job, due, ledger, execution or Execution()), 1):
+        processed = _process_all(job, due, ledger, execution or Execution())
+        for done, (entry, result) in enumerate(processed, 1):
+            if len(due) == 1:
+                at_hand[entry.stem] = result
             on_done(entry, False)
             report_progress("Images", done, len(due))
     except BaseException:
         write_summary(ledger, job.columns)
         raise
-    write_overview(ledger, job.columns)
+    write_overview(ledger, job.columns, at_hand)
     return entries
 
 
@@ -115,7 +130,7 @@ def _content_digest(path: Path) -> str:
 
 def _process_all(
     job: Job, entries: list[Entry], ledger: Ledger, execution: Execution
-) -> Iterator[Entry]:
+) -> Iterator[tuple[Entry, Any]]:
     fields = [entry for entry in entries if _is_field(Path(entry.source))]
     if execution.scheduler or len(fields) < execution.threads:
         fields = []
@@ -132,7 +147,8 @@ def _is_field(path: Path) -> bool:
     return path.is_file() and not is_pointer and path.stat().st_size < FIELD_BYTES
 
 
-def _process(job: Job, ledger: Ledger, execution: Execution, entry: Entry) -> Entry:
+def _process(job: Job, ledger: Ledger, execution: Execution, entry: Entry) -> tuple[Entry, Any]:
+    result = None
     try:
         done = job.work(Path(entry.source), ledger.out / entry.stem, execution)
     except UsageError:
@@ -145,8 +161,9 @@ def _process(job: Job, ledger: Ledger, execution: Execution, entry: Entry) -> En
         entry.status = f"hemalum failed on this image ({error!r}). Please report it."
     else:
         take_outcome(entry, done, ledger.out)
+        result = done.result
     ledger.record(entry)
-    return entry
+    return entry, result
 
 
 def take_outcome(entry: Entry, done: Done, out: Path) -> None:

@@ -35,10 +35,15 @@ class Survey:
     thumbnail: RGB
     white: Floats
 
+    @property
+    def sample_mpp(self) -> float:
+        mpp = self.image.mpp or ASSUMED_MPP
+        return mpp * max(1, round(SAMPLE_MPP / mpp))
+
     @cached_property
     def sample(self) -> list[RGB]:
         """Patches of tissue at about 1 um/px: a field whole, a slide in places spread over it."""
-        downsample = max(1, round(SAMPLE_MPP / (self.image.mpp or ASSUMED_MPP)))
+        downsample = round(self.sample_mpp / (self.image.mpp or ASSUMED_MPP))
         whole = self.frame.scaled(1 / downsample)
         if whole.area <= MAX_PATCHES * PATCH_SIDE**2:
             return [self.image.read(whole, downsample).rgb]

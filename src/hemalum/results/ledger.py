@@ -21,7 +21,8 @@ Row: TypeAlias = dict[str, Any]
 OK = "ok"
 NOT_FINISHED = "not finished"
 LEDGER, SUMMARY, CASES, REPORT = "cohort.sqlite", "summary.csv", "cases.csv", "report.html"
-OWN_FILES = (LEDGER, SUMMARY, CASES, REPORT)
+TARGET = "target.json"
+OWN_FILES = (LEDGER, SUMMARY, CASES, REPORT, TARGET)
 
 
 class Entry(msgspec.Struct, kw_only=True):

@@ -48,8 +48,9 @@ def label_pieces(codes: Integers, cut: Mask) -> Labels:
     return _label(codes.astype(np.int32), cut)
 
 
-def describe_pieces(codes: Integers, cut: Mask) -> WindowPieces:
-    pieces = label_pieces(codes, cut)
+def describe_pieces(codes: Integers, cut: Mask, pieces: Labels | None = None) -> WindowPieces:
+    """`pieces` saves the labelling, for a caller that has done it."""
+    pieces = label_pieces(codes, cut) if pieces is None else pieces
     areas = np.bincount(pieces.ravel())
     piece_codes = np.empty(len(areas), np.int32)
     piece_codes[pieces] = codes

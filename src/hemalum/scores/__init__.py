@@ -1,0 +1,1 @@
+"""From counted nuclei to the figures that a pathologist reports."""
