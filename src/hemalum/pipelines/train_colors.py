@@ -16,15 +16,14 @@ from hemalum.io.marks import Marks, pair_marks, read_marks
 from hemalum.nuclei.colors.finder import ColorFinder, fit_classifier
 from hemalum.nuclei.colors.light import darken, to_space
 from hemalum.nuclei.colors.objects import is_ink
-from hemalum.nuclei.colors.references import BACKGROUND, CLASS_NAMES, POSITIVE, References
+from hemalum.nuclei.colors.references import CLASS_NAMES, NEGATIVE, POSITIVE, References
 from hemalum.pipelines.color_model import read_color_model, write_color_model
 from hemalum.pipelines.marked_colors import MPP, marked_colours, sample_colours
 from hemalum.settings.count import ColorOptions, ColorSpace
 
 __all__ = ["ColorTraining", "fit_color_finder", "fit_colors", "read_color_model", "train_colors"]
 
-DARKER = (1.5, 2, 3)
-MAX_DARKENED = 1000
+DARKER = (1.3, 1.6, 2, 2.5, 3, 4)
 MAX_BLACK = 0.25
 """If a larger share of the positive marks looks like ink, the stain is taken to be black."""
 MAX_MISSED = 0.25
@@ -113,11 +112,9 @@ def _fit(pairs: Sequence[tuple[Image, Marks]], options: ColorOptions) -> ColorTr
 
 
 def _darker_nuclei(rgb: RGB, classes: Classes, space: ColorSpace) -> References:
-    stained = np.flatnonzero(classes != BACKGROUND)
-    chosen = stained[:: 1 + len(stained) // MAX_DARKENED]
-    return References.tally(
-        (to_space(darken(rgb[chosen], factor), space), classes[chosen]) for factor in DARKER
-    )
+    kinds = np.array([POSITIVE, NEGATIVE], np.uint8)
+    means = np.array([rgb[classes == kind].mean(axis=0) for kind in kinds])
+    return References.tally((to_space(darken(means, factor), space), kinds) for factor in DARKER)
 
 
 def _check_classes(references: References, files: str) -> None:

@@ -78,8 +78,8 @@ class ColorOptions:
     thinned."""
 
     darker: bool = True
-    """Boxes: also learn each marked nucleus with more of its own stain, so that a dark blue
-    nucleus is not taken for a brown one."""
+    """Boxes: also learn darker shades of the two marked stains, so that a dark blue nucleus
+    is not taken for a brown one."""
 
     smoothing: float = CountSettings.smoothing
     """Blur, in um, before colours are read. Count with the same value."""

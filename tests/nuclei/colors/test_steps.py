@@ -124,19 +124,19 @@ def test_notches_part_what_dams_cannot():
     upper, lower = ellipse(0, -4.7, 16, 5), ellipse(0, 4.7, 16, 5)
     joined = split_at_dams(chamfer_distance(upper | lower))
     assert joined.max() == 1
-    labels = split_at_notches(joined, 0.5)
+    labels = split_at_notches(joined, chamfer_distance(joined > 0), 0.5)
     assert sorted([*set(labels[upper & ~lower]), *set(labels[lower & ~upper])]) == [1, 2]
 
 
 @pytest.mark.parametrize("mask", [ellipse(0, 0, 25, 4), ellipse(0, 0, 14) & ~ellipse(0, 13, 5, 8)])
 def test_a_spindle_and_a_kidney_are_not_cut(mask):
-    assert split_at_notches(mask.astype(np.int32), 0.5).max() == 1
+    assert split_at_notches(mask.astype(np.int32), chamfer_distance(mask), 0.5).max() == 1
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_notches_only_divide_objects(seed):
     before, count = ndimage.label(blobs((120, 120), seed, 2.5))
-    after = split_at_notches(before, 0.5)
+    after = split_at_notches(before, chamfer_distance(before > 0), 0.5)
     assert after.max() > count
     assert np.array_equal(after > 0, before > 0)
     assert all(len(set(before[after == label])) == 1 for label in range(1, after.max() + 1))

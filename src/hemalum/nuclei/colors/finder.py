@@ -69,7 +69,7 @@ class ColorFinder:
         distance = chamfer_distance(mask)
         objects = split_at_dams(distance, settings.dam_ratio)
         if settings.cut_notches:
-            objects = split_at_notches(objects, self.mpp)
+            objects = split_at_notches(objects, distance, self.mpp)
         return Steps(colours, classes, relaxed, distance, objects)
 
     def keep_nuclei(self, steps: Steps, settings: CountSettings) -> Detection:

@@ -26,7 +26,7 @@ def balance(rgb: RGB, white: Floats) -> RGB:
     return cast(RGB, cv2.transform(np.ascontiguousarray(rgb), np.diag(gains)))
 
 
-def darken(rgb: RGB, factor: float) -> RGB:
+def darken(rgb: Floats, factor: float) -> RGB:
     """Balanced colours as they would be with `factor` times the stain (Beer and Lambert)."""
     return np.rint(WHITE * (rgb / WHITE).clip(max=1) ** factor).astype(np.uint8)
 

@@ -9,6 +9,8 @@ import numpy as np
 from hemalum.arrays import Floats, Integers, Labels
 from hemalum.geometry.outlines import trace_outlines
 from hemalum.kernels import kernel
+from hemalum.nuclei.colors.distance import STRAIGHT
+from hemalum.nuclei.colors.watershed import renumber
 
 ARM_UM = 2.5
 """The length of outline on each side of a point over which its turn is measured."""
@@ -18,22 +20,47 @@ MAX_NECK = 0.45
 """As a share of the outline of the smaller part."""
 MIN_OUTLINE_UM = 14.0
 """Of each part."""
+MIN_AREA_UM2 = 25.0
+MIN_SPRAWL = 32
+"""Area over the square of the mean distance to the background, which is under 28 in a disc."""
+STRIDE = 3
 
 
-def split_at_notches(labels: Labels, mpp: float) -> Labels:
-    """Cut each object at its narrowest pair of notches, if it has one. New parts come last."""
-    points, starts = trace_outlines(labels)
+def split_at_notches(labels: Labels, distance: Integers, mpp: float) -> Labels:
+    """Cut each object at its narrowest pair of notches, if it has one. New parts come last.
+
+    `distance` is the chamfer distance, by which round objects are passed over untraced.
+    """
+    sums = np.zeros((labels.max(initial=0) + 1, 2), np.int64)
+    _sample_depths(labels, distance, sums)
+    areas, depths = sums[:, 0] * STRIDE**2, sums[:, 1] / sums[:, 0].clip(1) / STRAIGHT
+    is_candidate = (areas > MIN_SPRAWL * depths**2) & (areas * mpp**2 > MIN_AREA_UM2)
+    numbers = np.arange(len(sums), dtype=np.int32) * is_candidate
+    points, starts = trace_outlines(renumber(labels, numbers))
     split = labels.copy()
     notches = np.empty((np.diff(starts).max(initial=0), 3))
-    _split(split, points, starts, ARM_UM / mpp, MIN_OUTLINE_UM / mpp, notches)
+    _split(split, len(sums) - 1, points, starts, ARM_UM / mpp, MIN_OUTLINE_UM / mpp, notches)
     return split
 
 
 @kernel
+def _sample_depths(labels: Labels, distance: Integers, sums: Integers) -> None:
+    for y in range(0, labels.shape[0], STRIDE):
+        for x in range(0, labels.shape[1], STRIDE):
+            sums[labels[y, x], 0] += 1
+            sums[labels[y, x], 1] += distance[y, x]
+
+
+@kernel
 def _split(
-    labels: Labels, points: Floats, starts: Integers, arm: float, least: float, notches: Floats
+    labels: Labels,
+    count: int,
+    points: Floats,
+    starts: Integers,
+    arm: float,
+    least: float,
+    notches: Floats,
 ) -> None:
-    count = len(starts) - 1
     for label in range(1, len(starts)):
         ring = points[starts[label - 1] : starts[label]]
         length = 0.0
