@@ -81,7 +81,7 @@ def count(
         models["tissue"] = describe_model(tissue)
     if isinstance(finder, Detector):
         finder = finder.for_dab(prepared.stains.dab)
-    counter = _Counter(finder, settings, prepared.ground_rule(finder.mpp), grid.downsample, cell)
+    counter = NucleusTask(finder, settings, prepared.ground_rule(finder.mpp), grid.downsample, cell)
     warnings += _count_windows(prepared, grid, counter, store, execution, has_classes=bool(classes))
     run = prepared.record(
         warnings,
@@ -108,7 +108,7 @@ class _Found(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Counter:
+class NucleusTask:
     finder: NucleusFinder
     settings: CountSettings
     ground: GroundRule
@@ -141,7 +141,7 @@ class _Counter:
 def _count_windows(
     prepared: Prepared,
     grid: Grid,
-    counter: _Counter,
+    counter: NucleusTask,
     store: Store,
     execution: Execution,
     *,

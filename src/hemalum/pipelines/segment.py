@@ -58,7 +58,7 @@ def segment(
         segmenter = taught.segmenter(prepared.survey.white)
 
     grid = Grid(segmenter.mpp / scale, segmenter.window, segmenter.margin)
-    task, store = _Finder(segmenter, prepared.ground_rule(segmenter.mpp)), Store.create()
+    task, store = StructureTask(segmenter, prepared.ground_rule(segmenter.mpp)), Store.create()
     run = prepared.record(
         warnings,
         job=SEGMENT,
@@ -75,7 +75,7 @@ def segment(
     windows = map_windows(
         opened, grid, task, execution, wanted=prepared.is_wanted, label=opened.name
     )
-    _store_structures(result, windows)
+    store_structures(result, windows)
     return result
 
 
@@ -116,7 +116,7 @@ def with_threshold(result: SegmentResult, threshold: float) -> SegmentResult:
             found = apply_threshold(stored, result.grid_mpp, settings)
             yield core, _describe(found, core.within(outer), ground)
 
-    _store_structures(changed, windows())
+    store_structures(changed, windows())
     return changed
 
 
@@ -127,7 +127,7 @@ class _Found(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Finder:
+class StructureTask:
     segmenter: Segmenter
     ground: GroundRule
 
@@ -149,7 +149,7 @@ def _describe(found: StructureMap, inside: tuple[slice, slice], ground: Classes)
     return _Found(layers, pieces, describe_pieces(codes, cut, pieces))
 
 
-def _store_structures(result: SegmentResult, windows: Iterable[tuple[Box, _Found]]) -> None:
+def store_structures(result: SegmentResult, windows: Iterable[tuple[Box, _Found]]) -> None:
     """Pieces are stored as they come, and renumbered once all have been joined."""
     store, run, described = result.store, result.run, {}
     for core, found in windows:

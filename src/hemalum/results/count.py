@@ -16,7 +16,13 @@ from hemalum.geometry.outlines import Outlines
 from hemalum.results.areas import points_inside
 from hemalum.results.count_figures import Scope, summarise
 from hemalum.results.ledger import Row
-from hemalum.results.nucleus_chunks import Edits, NucleusChunks, edit_nuclei
+from hemalum.results.nucleus_chunks import (
+    CLICK_REACH_UM,
+    Edits,
+    NucleusChunks,
+    edit_nuclei,
+    nearest_row,
+)
 from hemalum.results.nucleus_files import EXPORTS, Batch, export_nuclei, nucleus_table, write_nuclei
 from hemalum.results.result import Result
 from hemalum.scores.clinical import Counts, grade_nuclei
@@ -26,6 +32,7 @@ from hemalum.settings.scores import ScoreSettings
 
 MAX_OUTLINED_MPP = 1.5
 DOT_UM = 5.0
+NO_NUCLEUS = "There is no nucleus at that place."
 
 
 class CountResult(Result):
@@ -82,6 +89,13 @@ class CountResult(Result):
     @cached_property
     def _grades(self) -> Classes:
         return self.grades(self.threshold)
+
+    def is_positive_at(self, x: float, y: float) -> bool:
+        """Of the nucleus that a correction at this place would meet."""
+        row = nearest_row(self._read_chunks, self.edits, x, y, CLICK_REACH_UM / self.run.mpp)
+        if row is None:
+            raise InputError(NO_NUCLEUS)
+        return bool(self._grades[row])
 
     def column(self, name: str) -> NDArray[Any]:
         stored, added = self._read_chunks.columns[name], self.edits.added[name]
@@ -144,7 +158,7 @@ class CountResult(Result):
     def _check_last_correction(self) -> None:
         super()._check_last_correction()
         if self.edits.missed and self.edits.missed[-1] is self.corrections[-1]:
-            raise InputError("There is no nucleus at that place.")
+            raise InputError(NO_NUCLEUS)
 
     def batches(self, near: Box | None = None) -> Iterator[Batch]:
         """The counted nuclei, a chunk at a time; the last batch holds those added by hand."""

@@ -75,7 +75,7 @@ def edit_nuclei(chunks: NucleusChunks, corrections: Iterable[Correction], mpp: f
             continue
         is_addition = isinstance(correction, AddNucleus)
         reach = (SAME_NUCLEUS_UM if is_addition else CLICK_REACH_UM) / mpp
-        row = _nearest(chunks, edits, correction.x, correction.y, reach)
+        row = nearest_row(chunks, edits, correction.x, correction.y, reach)
         if row is None and is_addition:  # Otherwise a later run has found it by itself.
             row, new = chunks.count + len(edits.added), np.zeros(1, STORED)
             new[list(COLUMNS)] = (correction.x, correction.y, *[np.nan] * (len(COLUMNS) - 2))
@@ -89,7 +89,9 @@ def edit_nuclei(chunks: NucleusChunks, corrections: Iterable[Correction], mpp: f
     return edits
 
 
-def _nearest(chunks: NucleusChunks, edits: Edits, x: float, y: float, reach: float) -> int | None:
+def nearest_row(
+    chunks: NucleusChunks, edits: Edits, x: float, y: float, reach: float
+) -> int | None:
     spans = [
         rows for _, rows in chunks.near(Box.around(x - reach, y - reach, x + reach, y + reach))
     ]
