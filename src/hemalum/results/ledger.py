@@ -80,24 +80,27 @@ class Ledger:
 
     def enrol(self, images: Sequence[Path]) -> list[Entry]:
         """An entry for each image: its earlier one, also if the image has moved, or a new one."""
-        known = self.entries()
-        by_source = {entry.source: entry for entry in known}
-        moved = {Path(e.source).name: e for e in known if not Path(e.source).exists()}
-        names = {entry.name for entry in known}
-        stems = {entry.stem.casefold() for entry in known} | set(OWN_FILES)
-        entries = []
-        for image in images:
-            source = str(image.parent.resolve() / image.name)
-            entry = by_source.get(source) or moved.pop(image.name, None)
-            if entry is None:
-                name = image.name if image.name not in names else str(image)
-                name = name if name not in names else source
-                entry = Entry(name=name, stem=_free_stem(image_stem(image), stems), source=source)
-                names.add(entry.name)
-                stems.add(entry.stem.casefold())
-            entry.source = source
-            entries.append(entry)
-        return entries
+        return enrol(self.entries(), images)
+
+
+def enrol(known: Sequence[Entry], images: Sequence[Path]) -> list[Entry]:
+    by_source = {entry.source: entry for entry in known}
+    moved = {Path(e.source).name: e for e in known if not Path(e.source).exists()}
+    names = {entry.name for entry in known}
+    stems = {entry.stem.casefold() for entry in known} | set(OWN_FILES)
+    entries = []
+    for image in images:
+        source = str(image.parent.resolve() / image.name)
+        entry = by_source.get(source) or moved.pop(image.name, None)
+        if entry is None:
+            name = image.name if image.name not in names else str(image)
+            name = name if name not in names else source
+            entry = Entry(name=name, stem=_free_stem(image_stem(image), stems), source=source)
+            names.add(entry.name)
+            stems.add(entry.stem.casefold())
+        entry.source = source
+        entries.append(entry)
+    return entries
 
 
 def _free_stem(stem: str, taken: set[str]) -> str:
