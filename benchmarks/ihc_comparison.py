@@ -198,11 +198,13 @@ def speed(sets):
         rgb = real_field(field.path, field.mpp)
         marks = field.marks(shrink=field.downsample)
         finder = train(rgb, marks)
-        recipe = cpu_time(partial(skimage_recipe, rgb), repeats=2)
-        times = (
-            cpu_time(partial(count, finder, rgb, field.white)),
-            cpu_time(partial(train, rgb, marks)),
+        jobs = (
+            partial(skimage_recipe, rgb),
+            partial(count, finder, rgb, field.white),
+            partial(train, rgb, marks),
         )
+        # In turns, so that a change in the machine's load reaches all three.
+        recipe, *times = np.min([[cpu_time(job, repeats=1) for job in jobs] for _ in range(5)], 0)
         cells = [f"{1000 * seconds:.0f} ({seconds / recipe:.0%})" for seconds in times]
         rows.append([folder.name, f"{1000 * recipe:.0f}", *cells])
     header = ["Field", "scikit-image recipe", "Finding and measuring", "Training"]

@@ -1,7 +1,7 @@
 """Teaching a colour classifier from a few marks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hemalum.arrays import RGB, Classes
-from hemalum.errors import InputError, UsageError
+from hemalum.errors import InputError
 from hemalum.io.images.image import Image
 from hemalum.io.images.opening import ImageLike, find_images, open_image
 from hemalum.io.marks import Marks, pair_marks, read_marks
@@ -38,15 +38,9 @@ class ColorTraining:
     collisions: int
     """Marked pixels whose very colour was marked at least as often as another class."""
     warnings: list[str]
-    inputs: list[Path]
 
     def save(self, path: str | PathLike[str]) -> None:
-        path = Path(path)
-        if path.is_dir():
-            raise UsageError(f"{path} is a folder. Name a file, such as {path / 'colors.json'}.")
-        if path.exists() and any(each.exists() and path.samefile(each) for each in self.inputs):
-            raise UsageError(f"{path} is one of the inputs. Give the model a name of its own.")
-        write_color_model(path, self.finder)
+        write_color_model(Path(path), self.finder)
 
 
 def train_colors(
@@ -64,13 +58,11 @@ def train_colors(
     """
     marks, chosen = Path(marks), ColorOptions(**options)
     if isinstance(images, np.ndarray | Image):
-        paths, opened = [], [(open_image(images, mpp=mpp), marks)]
+        opened = [(open_image(images, mpp=mpp), marks)]
     else:
         paths = find_images([images] if isinstance(images, str | PathLike) else images)
         opened = [(open_image(path, mpp=mpp), file) for path, file in pair_marks(paths, marks)]
-    pairs = [(image, read_marks(file, image)) for image, file in opened]
-    training = _fit(pairs, chosen)
-    return replace(training, inputs=training.inputs + paths)
+    return _fit([(image, read_marks(file, image)) for image, file in opened], chosen)
 
 
 def fit_colors(pairs: Sequence[tuple[Image, Marks]], **options: Any) -> ColorTraining:
@@ -107,7 +99,6 @@ def _fit(pairs: Sequence[tuple[Image, Marks]], options: ColorOptions) -> ColorTr
         collisions=references.collisions,
         warnings=[f"{i.name}: {text}" for i, _ in pairs for text in i.warnings]
         + _doubts(finder, references),
-        inputs=[path for image, marks in pairs for path in (image.path, marks.path) if path],
     )
 
 
