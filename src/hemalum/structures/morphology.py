@@ -1,4 +1,4 @@
-"""Blurring masks, and growing and shrinking them by discs. Sizes are in pixels.
+"""Blurring maps, and growing and shrinking masks by discs. Sizes are in pixels.
 
 Nothing is assumed beyond the image's edge, so a shape that it cuts keeps its width there.
 """
@@ -6,7 +6,7 @@ Nothing is assumed beyond the image's edge, so a shape that it cuts keeps its wi
 import cv2
 import numpy as np
 
-from hemalum.arrays import Classes, Floats, Mask
+from hemalum.arrays import RGB, Classes, Floats, Labels, Mask
 
 SMALL_RADIUS = 8
 """Up to here, sliding a disc is quicker than a distance transform."""
@@ -39,7 +39,8 @@ def wide_parts(mask: Mask, radius: float) -> Mask:
 
 def bridge(mask: Mask, radius: float) -> Mask:
     """The closing: the mask, and the gaps that discs of this radius cannot enter."""
-    return shrink(grow(mask, radius), radius)
+    edge = int(radius) + 1
+    return shrink(grow(np.pad(mask, edge), radius), radius)[edge:-edge, edge:-edge]
 
 
 def blur(values: Floats | Mask, sigma: float) -> Floats:
@@ -50,3 +51,24 @@ def blur(values: Floats | Mask, sigma: float) -> Floats:
         return cv2.blur(cv2.blur(values, box), box)
     side = 2 * round(2.5 * sigma) + 1
     return cv2.GaussianBlur(values, (side, side), sigma)
+
+
+def rescale(rgb: RGB, mpp: float, to_mpp: float) -> RGB:
+    size = [max(1, round(side * mpp / to_mpp)) for side in rgb.shape[1::-1]]
+    return cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
+
+
+def ramp(values: Floats, ends: tuple[float, float]) -> Floats:
+    """0 up to the first end, and 1 from the second."""
+    return ((values - ends[0]) / (ends[1] - ends[0])).clip(0, 1)
+
+
+def top_hat(values: Floats, width: int) -> Floats:
+    """By how much each peak or ridge that is narrower than `width` stands out."""
+    return cv2.morphologyEx(values, cv2.MORPH_TOPHAT, np.ones((width, width), np.uint8))
+
+
+def nearby_labels(labels: Labels, reach: Classes) -> tuple[Floats, Floats]:
+    """The lowest and the highest label above 0 under `reach`. Two meet where the first is less."""
+    numbers = labels.astype(np.float32)
+    return cv2.erode(np.where(labels > 0, numbers, np.inf), reach), cv2.dilate(numbers, reach)

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from hemalum.arrays import Floats, Integers, Mask
-from hemalum.structures.morphology import depth, disc
+from hemalum.arrays import Floats, Mask
+from hemalum.structures.morphology import depth, disc, nearby_labels, top_hat
 
 CLEAR_DENSITY = 0.055
 MEMBRANE_CONTRAST = 0.016
@@ -20,22 +20,22 @@ class Spaces:
 
     def __init__(self, green: Floats, mpp: float) -> None:
         side = 2 * round(MEMBRANE_WIDTH / mpp / 2) + 1
-        ridges = cv2.morphologyEx(green, cv2.MORPH_TOPHAT, np.ones((side, side), np.uint8))
-        inward = depth((green < CLEAR_DENSITY) & (ridges < MEMBRANE_CONTRAST))
+        inward = depth((green < CLEAR_DENSITY) & (top_hat(green, side) < MEMBRANE_CONTRAST))
         is_core = inward > MIN_RADIUS / mpp
         count, cores = cv2.connectedComponents(is_core.view(np.uint8))
-        numbers = cores.astype(np.float32)
-        self.labels = cv2.dilate(numbers, disc(MIN_RADIUS / mpp)).astype(np.int32)
+        self.labels = cv2.dilate(cores.astype(np.float32), disc(MIN_RADIUS / mpp)).astype(np.int32)
         self.mask = self.labels > 0
         self.areas = np.bincount(self.labels[self.mask], minlength=count) * mpp**2
         self.radii = np.zeros(count, np.float32)
         """Of the largest disc that fits."""
         np.maximum.at(self.radii, cores[is_core], inward[is_core].clip(max=1e6) * np.float32(mpp))
 
+        edge = np.concatenate([cores[0], cores[-1], cores[:, 0], cores[:, -1]])
+        self.is_cut = np.bincount(edge, minlength=count) > 0
+        """Whether the image's edge hides some of the space."""
+
         # A rim pixel lies beside the highest and the lowest number in reach: mostly one space.
-        reach = disc((MIN_RADIUS + RIM) / mpp)
-        highest = cv2.dilate(numbers, reach).ravel()
-        lowest = cv2.erode(np.where(is_core, numbers, np.inf), reach).ravel()
+        lowest, highest = map(np.ravel, nearby_labels(cores, disc((MIN_RADIUS + RIM) / mpp)))
         rim = np.flatnonzero((highest > 0) & ~self.mask.ravel())
         is_shared = lowest[rim] != highest[rim]
         self._rim = np.append(rim, rim[is_shared])
@@ -43,6 +43,18 @@ class Spaces:
         self._rim_areas = np.bincount(self._owners, minlength=count).clip(1)
         self.shared = self._share(np.append(is_shared, is_shared[is_shared]))
         """The share of the rim that is only a membrane before the next space."""
+
+    def ellipse_fit(self) -> tuple[Floats, Floats]:
+        """How fully each space fills the ellipse of its moments, up to 1, and its elongation."""
+        coarse = self.labels[::2, ::2]
+        y, x = np.nonzero(coarse)
+        owners, count = coarse[y, x], len(self.areas)
+        area = np.bincount(owners, minlength=count).clip(1)
+        x, y = (axis - (np.bincount(owners, axis, count) / area)[owners] for axis in (x, y))
+        xx, xy, yy = (np.bincount(owners, each, count) / area for each in (x * x, x * y, y * y))
+        mean, swing = (xx + yy) / 2 + 1 / 12, np.hypot((xx - yy) / 2, xy)
+        long, short = 2 * np.sqrt(mean + swing), 2 * np.sqrt(mean - swing)
+        return area / (np.pi * long * short), long / short
 
     def rim_share(self, mask: Mask) -> Floats:
         return self._share(mask.ravel()[self._rim])
@@ -57,5 +69,5 @@ class Spaces:
         pixels.flat[self._rim[is_chosen[self._owners]]] = True
         return pixels
 
-    def _share(self, values: Mask | Integers) -> Floats:
+    def _share(self, values: Mask) -> Floats:
         return np.bincount(self._owners, values, len(self._rim_areas)) / self._rim_areas
