@@ -4,6 +4,8 @@ Both ways give (orientations, h, w) strengths. Orientation k is the derivative a
 k pi / `ORIENTATIONS`, from x towards y.
 """
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
@@ -11,22 +13,25 @@ from hemalum.arrays import Floats
 from hemalum.structures.color_stats.spectrum import Spectrum
 
 ORIENTATIONS = 8
-DIFFUSION_TIME = 30.0
-"""Long enough that the last eigenvector that is solved for has almost no say."""
-PAPER_GAIN = 3.0
+CHANNELS = 64
+"""OpenCV filters only so many at once."""
+DIFFUSION_TIME = 80.0
+"""Long enough that the eigenvectors that are not solved for would have little say."""
+PAPER_GAIN = 10.0
 """Brings the strongest edges of typical tiles to about 1."""
 
 
 def diffusion_edges(spectrum: Spectrum) -> Floats:
     """How fast the eigenvectors, taken as one vector per pixel, turn: 1 at a complete break.
 
-    With these weights the angle between two pixels depends only on the graph around them, and
-    not on which eigenvectors a window happens to have. So overlapping windows agree.
+    With these weights the angle between two pixels depends on the graph around them, and
+    hardly on which eigenvectors a window happens to have. So overlapping windows agree.
     """
     vectors = spectrum.vectors * np.exp(-DIFFUSION_TIME * spectrum.values).astype(np.float32)
     vectors /= np.sqrt(2 * np.vecdot(vectors, vectors))[..., np.newaxis]
-    by_x, by_y = _derivatives(vectors)
-    xx, xy, yy = np.vecdot(by_x, by_x), np.vecdot(by_x, by_y), np.vecdot(by_y, by_y)
+    xx, xy, yy = tensor = np.zeros((3, *vectors.shape[:2]), np.float32)
+    for by_x, by_y in _derivatives(vectors):
+        tensor += np.vecdot(by_x, by_x), np.vecdot(by_x, by_y), np.vecdot(by_y, by_y)
     squares = [c * c * xx + 2 * c * s * xy + s * s * yy for c, s in _directions()]
     return np.sqrt(np.clip(squares, 0, 1))
 
@@ -36,8 +41,10 @@ def paper_edges(spectrum: Spectrum) -> Floats:
     vectors = spectrum.vectors[..., 1:]
     weights = (spectrum.values[1:] + 1e-6) ** -0.5
     weights *= PAPER_GAIN / weights.sum(initial=1e-9) / (np.ptp(vectors, axis=(0, 1)) + 1e-30)
-    by_x, by_y = _derivatives(vectors * weights.astype(np.float32))
-    return np.array([np.abs(c * by_x + s * by_y).sum(axis=-1) for c, s in _directions()])
+    edges = np.zeros((ORIENTATIONS, *vectors.shape[:2]), np.float32)
+    for by_x, by_y in _derivatives(vectors * weights.astype(np.float32)):
+        edges += [np.abs(c * by_x + s * by_y).sum(axis=-1) for c, s in _directions()]
+    return edges
 
 
 def _directions() -> Floats:
@@ -45,16 +52,14 @@ def _directions() -> Floats:
     return np.column_stack([np.cos(angles), np.sin(angles)])
 
 
-def _derivatives(vectors: Floats) -> tuple[Floats, Floats]:
-    """Gaussian derivatives of (h, w, k) vectors along x and y. A step of 1 gives 1."""
+def _derivatives(vectors: Floats) -> Iterator[list[Floats]]:
+    """Gaussian derivatives along x and y, of some vectors at a time. A step of 1 gives 1."""
     bell = cv2.getGaussianKernel(7, 1).ravel()
     slope = bell * np.arange(-3, 4)
     slope /= slope[slope > 0].sum()
-    by_x, by_y = np.empty_like(vectors), np.empty_like(vectors)
-    for first in range(0, vectors.shape[2], 64):  # OpenCV limits the channels of an image.
-        part = np.s_[..., first : first + 64]
-        some = np.ascontiguousarray(vectors[part])
-        for out, kernels in ((by_x, (slope, bell)), (by_y, (bell, slope))):
-            filtered = cv2.sepFilter2D(some, -1, *kernels, borderType=cv2.BORDER_REFLECT)
-            out[part] = filtered.reshape(some.shape)
-    return by_x, by_y
+    for first in range(0, vectors.shape[2], CHANNELS):
+        some = np.ascontiguousarray(vectors[..., first : first + CHANNELS])
+        yield [
+            cv2.sepFilter2D(some, -1, x, y, borderType=cv2.BORDER_REFLECT).reshape(some.shape)
+            for x, y in ((slope, bell), (bell, slope))
+        ]

@@ -13,35 +13,33 @@ from hemalum.structures.stains import StainMaps
 
 MEANS = (0.0, -2 * np.pi / 3, 2 * np.pi / 3)
 """The hues of H, E and W, in the paper's order around the circle."""
-K = dict(
-    lo=0.05,
-    hi=0.4,
-    mix=0.5,
-    sig=4,
-    cut=0.27,
-    rel=(1.1, 0.7),
-    det=(12, 20),
-    reach=60,
-    width=0.5,
-    shift=0.03,
-)
+HUE_RAMP = (-0.22, 0.28)
+"""The nuclear excess at which the hue is all E, and all H."""
+
+TINT_RAMP = (0.05, 0.4)
+"""Haematoxylin, from that of stroma to that of a pale nucleus."""
+SMOOTHING = 4.0
+WHITE_WEIGHT, SPACE_WEIGHT = 0.5, 0.15
+"""White says little: clear cytoplasm and a lumen should not thin the nuclei beside them."""
+STROMA_SHARE = 0.27
+SURROUNDINGS = 50.0
+DETAILS, CONTRASTS = (10.0, 20.0), (1.15, 0.75)
+"""A nest has this multiple of the nuclei of its surroundings. At a fine detail it must stand out
+from them, which parts glands from crowded stroma; at a coarse one a solid tumour stays whole."""
 
 
 def nuclear_excess(maps: StainMaps, spaces: Mask, mpp: float, detail: float) -> Floats:
-    """By how much the nuclei around each pixel exceed what stroma holds."""
-    tint = ((maps.haematoxylin - K["lo"]) / (K["hi"] - K["lo"])).clip(0, 1)
-    weight = np.where(spaces, np.float32(0.15), 1 - np.float32(0.5) * maps.white)
-    sigma = K["sig"] / mpp
-    share = blur(
-        (K["mix"] * tint + np.float32(1 - K["mix"]) * maps.nuclear) * weight * ~spaces, sigma
-    ) / blur(weight, sigma)
-    surroundings = float(np.interp(detail, K["det"], K["rel"])) * blur(share, K["reach"] / mpp)
-    return share - surroundings.clip(K["cut"])
+    """By how much the share of nuclei around each pixel exceeds what stroma may hold."""
+    nuclear = (np.interp(maps.haematoxylin, TINT_RAMP, (0, 1)) + maps.nuclear) / 2 * ~spaces
+    weight = np.select([spaces, maps.white], [SPACE_WEIGHT, WHITE_WEIGHT], 1)
+    share = blur(nuclear * weight, SMOOTHING / mpp) / blur(weight, SMOOTHING / mpp)
+    contrast = float(np.interp(detail, DETAILS, CONTRASTS))
+    return share - (contrast * blur(share, SURROUNDINGS / mpp)).clip(STROMA_SHARE)
 
 
 def stain_hue(excess: Floats, spaces: Mask) -> Floats:
     """The hue at half the size, in radians."""
-    white, nuclear = blur(spaces, 1), ((excess - K["shift"]) / K["width"] + 0.5).clip(0, 1)
+    white, nuclear = blur(spaces, 1), np.interp(excess, HUE_RAMP, (0, 1))
     shares = np.dstack([nuclear * (1 - white), (1 - nuclear) * (1 - white), white])
     return np.angle(halve(shares) @ np.exp(1j * np.array(MEANS)))
 

@@ -17,7 +17,7 @@ from hemalum.structures.color_stats.contours import contour_map
 from hemalum.structures.color_stats.edges import diffusion_edges, paper_edges
 from hemalum.structures.color_stats.graph import PixelGraph
 from hemalum.structures.color_stats.hues import MEANS, halve, nuclear_excess, stain_hue
-from hemalum.structures.color_stats.segments import name_segments
+from hemalum.structures.color_stats.segments import name_segments, name_whole_segments
 from hemalum.structures.color_stats.spectrum import Spectrum, solve_spectrum
 from hemalum.structures.kinds import StructureMap
 from hemalum.structures.naming import name_kinds
@@ -88,24 +88,22 @@ class ColorStats:
         bins = hue_bins(hue, BINS).astype(np.uint8)
         return PixelGraph(bins, np.exp(information - information.max()))
 
+    def spectrum(self, hue: Floats) -> Spectrum:
+        count = max(MIN_VECTORS, round(VECTORS_PER_PIXEL * hue.size))
+        return solve_spectrum(self.graph(hue), count)
+
     def edges(self, spectrum: Spectrum) -> Floats:
         return paper_edges(spectrum) if self.settings.paper else diffusion_edges(spectrum)
 
     def contours(self, hue: Floats) -> Classes:
         """Contour strength from 0 to 255, at twice the size of the hues."""
-        if hue.size == 1:
-            return np.zeros((2, 2), np.uint8)
-        spectrum = solve_spectrum(self.graph(hue), vector_count(hue.size))
-        return np.rint(255 * contour_map(self.edges(spectrum)).clip(0, 1)).astype(np.uint8)
+        contours = contour_map(self.edges(self.spectrum(hue)))
+        return np.rint(255 * contours.clip(0, 1)).astype(np.uint8)
 
     def find(self, rgb: RGB) -> StructureMap:
         hue, found = self.reader.read(rgb)
         contours = np.ascontiguousarray(self.contours(hue)[: rgb.shape[0], : rgb.shape[1]])
         return apply_threshold(found._replace(contours=contours), self.mpp, self.settings)
-
-
-def vector_count(pixels: int) -> int:
-    return max(MIN_VECTORS, round(VECTORS_PER_PIXEL * pixels))
 
 
 def fit_color_stats(
@@ -135,8 +133,13 @@ def apply_threshold(found: StructureMap, mpp: float, settings: SegmentSettings) 
     """
     if found.contours is None or found.votes is None:
         raise UsageError("These results have no contours. Segment with --method color-stats.")
-    threshold = settings.threshold
-    if threshold is None:
-        threshold = PAPER_THRESHOLD if settings.paper else THRESHOLD
-    walls = found.contours > 255 * threshold
+    walls = found.contours > 255 * threshold_of(settings)
+    if settings.paper:
+        return found._replace(kinds=name_whole_segments(walls, found.votes))
     return found._replace(kinds=name_segments(walls, found.votes, mpp, settings.detail))
+
+
+def threshold_of(settings: SegmentSettings) -> float:
+    if settings.threshold is not None:
+        return settings.threshold
+    return PAPER_THRESHOLD if settings.paper else THRESHOLD

@@ -6,11 +6,18 @@ import numpy as np
 from hemalum.arrays import Classes, Floats, Mask
 from hemalum.kernels import kernel
 from hemalum.structures.color_stats.hues import halve
-from hemalum.structures.kinds import CUT, Kind
+from hemalum.structures.kinds import BACKGROUND, CUT, Kind
 from hemalum.structures.morphology import blur, grow
 
+MAJORITY = 0.47
+REACH_PER_DETAIL = 0.6
+"""How far a vote counts."""
 PASSES = 3
-Q = dict(reach=0.85, vote=0.45, sm=1.5, lin=10, cut=10)
+OUTLINE_BLUR = 2.0
+"""In pixels. It rounds the steps of contours that were found at half the size."""
+LINING_UM = 10.0
+MIN_PART_PER_DETAIL = 25.0
+"""A contour parts a nest only into pieces of this many squares whose side is the detail."""
 
 
 def name_segments(walls: Mask, votes: Classes, mpp: float, detail: float) -> Classes:
@@ -21,18 +28,28 @@ def name_segments(walls: Mask, votes: Classes, mpp: float, detail: float) -> Cla
     """
     is_cellular = (votes == Kind.NEST) | (votes == Kind.LYMPHOCYTES)
     is_stroma = votes == Kind.STROMA
-    ballots = (is_cellular * (1 - Q["vote"]) - is_stroma * Q["vote"]).astype(np.float32)
-    balance = spread_within(halve(ballots), walls, Q["reach"] * detail / (2 * mpp))
+    ballots = (is_cellular * (1 - MAJORITY) - is_stroma * MAJORITY).astype(np.float32)
+    balance = spread_within(halve(ballots), walls, REACH_PER_DETAIL * detail / (2 * mpp))
     height, width = votes.shape
     nests = cv2.resize((balance > 0).astype(np.float32), None, fx=2, fy=2)[:height, :width]
-    nests = blur(nests, Q["sm"]) > 0.5
+    nests = blur(nests, OUTLINE_BLUR) > 0.5
     # A lining one cell thick has no contours of its own.
-    nests |= is_cellular & grow(votes == Kind.LUMEN, Q["lin"] / mpp)
+    nests |= is_cellular & grow(votes == Kind.LUMEN, LINING_UM / mpp)
     kinds = votes.copy()
     kinds[is_cellular & ~nests] = Kind.STROMA
     kinds[is_stroma & nests] = Kind.NEST
-    is_cut = part_nests((kinds == Kind.NEST), walls, Q["cut"] * (detail / mpp) ** 2)
+    is_cut = part_nests((kinds == Kind.NEST), walls, MIN_PART_PER_DETAIL * (detail / mpp) ** 2)
     return kinds | is_cut * np.uint8(CUT)
+
+
+def name_whole_segments(walls: Mask, votes: Classes) -> Classes:
+    """The paper's segments as they are, each with the `Kind` that most of it votes for."""
+    count, segments = cv2.connectedComponents((~walls).view(np.uint8), connectivity=4)
+    # A wall goes to the pixel on its left or above it.
+    segments = segments[::2, ::2].repeat(2, axis=0).repeat(2, axis=1)[: len(votes), : len(votes.T)]
+    tally = np.bincount((segments * len(Kind) + votes).ravel(), minlength=count * len(Kind))
+    kinds = tally.reshape(count, -1).argmax(axis=1).astype(np.uint8)[segments]
+    return kinds | (walls & ~np.isin(kinds, BACKGROUND)) * np.uint8(CUT)
 
 
 def spread_within(values: Floats, walls: Mask, sigma: float) -> Floats:

@@ -14,14 +14,15 @@ from hemalum.structures.color_stats.graph import PixelGraph
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-BLOCK = 6
+BLOCK = 5
 """The side of the squares within which pixels are grouped."""
-LIKE_HUES = 0.5
+LIKE_HUES = 0.25
 """Hues are grouped while they bind each other by this share of what each binds itself."""
 SPARE_VECTORS = 12
 """The last vectors of a subspace converge slowly, so more are carried than are wanted."""
-FILTER_ROUNDS, FILTER_DEGREE = 3, 8
-SWEEPS = 2
+FILTER_ROUNDS, MAX_FILTER_DEGREE = 3, 40
+FILTER_GAIN = 6.0
+"""The logarithm of what a round favours the lowest vector by. More outruns single precision."""
 
 
 class Spectrum(NamedTuple):
@@ -33,10 +34,11 @@ class Spectrum(NamedTuple):
 
 def solve_spectrum(graph: PixelGraph, count: int) -> Spectrum:
     """The `count` lowest eigenpairs, approximately; fewer if the graph is tiny."""
+    if graph.bins.size == 1:
+        return Spectrum(np.zeros(1), np.ones((1, 1, 1), np.float32))
     groups = group_pixels(graph)
     vectors = _solve_groups(graph.contract(groups), count + SPARE_VECTORS)[groups.ravel()]
-    for _ in range(SWEEPS):
-        vectors = graph.walk(vectors)
+    vectors = graph.walk(vectors)
     values, rotation = _rayleigh_ritz(vectors, graph.walk(vectors), graph.degrees())
     return Spectrum(values[:count], (vectors @ rotation[:, :count]).reshape(*groups.shape, -1))
 
@@ -62,23 +64,29 @@ def _group_hues(affinities: Floats) -> Integers:
 
 
 def _solve_groups(weights: "csr_array", count: int) -> Floats:
-    """Subspace iteration on the random walk, sped up by Chebyshev polynomials."""
+    """Subspace iteration on the groups' random walk, whose eigenvalues are 1 - lambda."""
     degrees = weights.sum(axis=1)
+    if len(degrees) <= 2 * count:
+        return np.diag(degrees**-0.5)
     walk = weights.multiply(1 / degrees[:, np.newaxis]).tocsr()
-    shape = len(degrees), min(count, len(degrees))
-    vectors = np.random.default_rng(0).standard_normal(shape, np.float32)
+    vectors = np.random.default_rng(0).standard_normal((len(degrees), count), np.float32)
     vectors /= np.sqrt(degrees)[:, np.newaxis]
-    # The walk's eigenvalues between these two are damped.
-    bottom, top = -0.3, 0.8
-    for _ in range(FILTER_ROUNDS if len(degrees) > 4 * count else 0):
-        centre, half = (top + bottom) / 2, (top - bottom) / 2
-        before, vectors = vectors, (walk @ vectors - centre * vectors) / half
-        for _ in range(FILTER_DEGREE - 1):
-            before, vectors = vectors, (walk @ vectors - centre * vectors) * (2 / half) - before
+    last = 0.3
+    for _ in range(FILTER_ROUNDS):
+        vectors = _damp_above(last, walk, vectors)
         values, rotation = _rayleigh_ritz(vectors.astype(float), walk @ vectors, degrees)
-        vectors = vectors @ rotation
-        top = max(1 - float(values[-1]), 0.5)
-    return vectors if len(degrees) > 4 * count else np.diag(degrees**-0.5)
+        vectors, last = vectors @ rotation, float(values[-1].clip(1e-4, 1))
+    return vectors
+
+
+def _damp_above(limit: float, walk: "csr_array", vectors: Floats) -> Floats:
+    """A Chebyshev polynomial of the walk that is small for every lambda above `limit`."""
+    shift, scale = limit / 2, 1 / (1 - limit / 2)
+    degree = min(MAX_FILTER_DEGREE, round(FILTER_GAIN / np.arccosh((1 + shift) * scale)))
+    before, vectors = vectors, (walk @ vectors + shift * vectors) * scale
+    for _ in range(degree - 1):
+        before, vectors = vectors, (walk @ vectors + shift * vectors) * (2 * scale) - before
+    return vectors
 
 
 def _rayleigh_ritz(vectors: Floats, walked: Floats, degrees: Floats) -> tuple[Floats, Floats]:
