@@ -1,5 +1,7 @@
 """The steps from hues to contours, as in the H&E paper's Figs. 4 and 5."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
@@ -97,7 +99,7 @@ def _draw_contours(rgb: RGB, hue: Floats, segmenter: ColorStats) -> Figure:
     kept[contours[: len(rgb), : rgb.shape[1]] > threshold_of(segmenter.settings)] = (0, 170, 60)
     ink = {"cmap": "gray_r", "vmin": 0, "vmax": 1}
     rank = min(5, len(spectrum.values) - 1)
-    panels = {
+    panels: dict[str, tuple[RGB | Floats, dict[str, Any]]] = {
         "Image": (rgb, {}),
         "Hue": (hue, {"cmap": "twilight", "vmin": -np.pi, "vmax": np.pi}),
         f"Eigenvector {rank} of {len(spectrum.values)}": (

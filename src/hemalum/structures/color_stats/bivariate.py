@@ -15,8 +15,8 @@ BINS = 64
 CONCENTRATIONS = (0.5, 50.0)
 """A sharper peak would fall between the bins."""
 MAX_INTERACTION = 1.0
-MAX_ITERATIONS = 60
-TOLERANCE = 1e-4
+MAX_ITERATIONS = 80
+TOLERANCE = 1e-5
 """The gain in mean log-likelihood at which EM stops."""
 UNIFORM_DENSITY = 1 / (2 * np.pi) ** 2
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hemalum.arrays import Floats, Integers, Labels
+from hemalum.arrays import Floats, Integers
 from hemalum.structures.pieces import connect
 
 
@@ -21,7 +21,7 @@ class Arcs(NamedTuple):
     """Per crack, its arc."""
 
 
-def watershed(relief: Floats) -> Labels:
+def watershed(relief: Floats) -> Integers:
     """Number the basins from 0. Each pixel drains to its lowest 4-neighbour, if that is lower."""
     width = relief.shape[1]
     padded = np.pad(relief, 1, constant_values=np.inf)
@@ -62,7 +62,8 @@ def merge_levels(basins: Integers, strengths: Floats, lengths: Integers) -> Floa
     """
     levels = np.empty(len(basins))
     arcs = borders = np.arange(len(basins))
-    sums, weights = strengths * lengths, lengths.astype(float)
+    sums: Floats | Integers = strengths * lengths
+    weights = lengths
     count = int(basins.max(initial=0)) + 1
     while len(arcs):
         means = sums / weights

@@ -5,9 +5,11 @@ k pi / `ORIENTATIONS`, from x towards y.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from hemalum.arrays import Floats
 from hemalum.structures.color_stats.spectrum import Spectrum
@@ -52,7 +54,7 @@ def _directions() -> Floats:
     return np.column_stack([np.cos(angles), np.sin(angles)])
 
 
-def _derivatives(vectors: Floats) -> Iterator[list[Floats]]:
+def _derivatives(vectors: Floats) -> Iterator[list[NDArray[Any]]]:
     """Gaussian derivatives along x and y, of some vectors at a time. A step of 1 gives 1."""
     bell = cv2.getGaussianKernel(7, 1).ravel()
     slope = bell * np.arange(-3, 4)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from hemalum.arrays import RGB, Classes, Floats
@@ -16,11 +15,14 @@ from hemalum.structures.color_stats.bivariate import BINS, PairMixture, fit_pair
 from hemalum.structures.color_stats.contours import contour_map
 from hemalum.structures.color_stats.edges import diffusion_edges, paper_edges
 from hemalum.structures.color_stats.graph import PixelGraph
-from hemalum.structures.color_stats.hues import MEANS, halve, nuclear_excess, stain_hue
+from hemalum.structures.color_stats.hues import MEANS, halve, nest_excess, stain_hue
 from hemalum.structures.color_stats.segments import name_segments, name_whole_segments
 from hemalum.structures.color_stats.spectrum import Spectrum, solve_spectrum
 from hemalum.structures.kinds import StructureMap
+from hemalum.structures.morphology import rescale
 from hemalum.structures.naming import name_kinds
+from hemalum.structures.nuclei_graph.nests import cellularity
+from hemalum.structures.nuclei_graph.palette import fit_palette, look_up_palette
 from hemalum.structures.spaces import Spaces
 from hemalum.structures.stains import StainScale, fit_stain_scale
 
@@ -31,6 +33,7 @@ WINDOW, MARGIN_UM = 512, 144.0
 VECTORS_PER_PIXEL = 100 / 256**2
 """The paper's 100 for its tile. Eigenvalues crowd with the area, so larger windows need more."""
 MIN_VECTORS = 20
+SHARPENING = 1.5
 DENSITY_FLOOR = 1e-3
 MIN_AREA_PER_DETAIL = 2.5
 
@@ -40,6 +43,7 @@ class HueReader:
     """From pixels at `mpp` to the hues that the graph is built on, at half the size."""
 
     stains: StainScale
+    palette: Floats
     mpp: float
     detail: float
     normalizer: Normalizer | None = None
@@ -49,7 +53,11 @@ class HueReader:
         """The hues, and what the colours say before there are any contours."""
         maps = self.stains.read(rgb, self.mpp)
         spaces = Spaces(maps.green, self.mpp)
-        excess = nuclear_excess(maps, spaces.mask, self.mpp, self.detail)
+        typical = look_up_palette(rgb, self.palette)
+        # No graph links the nuclei, and the blur is narrower: contours do the grouping here.
+        scale = SHARPENING * self.mpp
+        cellular = cellularity(maps, maps.nuclear, typical, spaces.mask, scale, self.detail)
+        excess = nest_excess(cellular, self.mpp, self.detail)
         votes = name_kinds((excess > 0) & ~spaces.mask, maps, spaces, self.mpp, self.detail)
         if self.normalizer is None:
             hue = stain_hue(excess, spaces.mask)
@@ -110,14 +118,12 @@ def fit_color_stats(
     sample: list[RGB], sample_mpp: float, white: Floats, settings: SegmentSettings
 ) -> ColorStats:
     """Fit the colours and the joint density of neighbouring hues to patches of one image."""
-    stains = fit_stain_scale(sample, white)
     mpp = 1.0 if settings.detail < FINE_DETAIL else 2.0
+    patches = [rescale(patch, sample_mpp, mpp) for patch in sample]
+    stains = fit_stain_scale(patches, white, mpp)
     normalizer = fit_normalizer(sample, stains.colors) if settings.paper else None
-    reader = HueReader(stains, mpp, settings.detail, normalizer)
-    hues = []
-    for patch in sample:
-        size = [max(1, round(side * sample_mpp / mpp)) for side in patch.shape[1::-1]]
-        hues.append(reader.read(cv2.resize(patch, size, interpolation=cv2.INTER_AREA))[0])
+    reader = HueReader(stains, fit_palette(patches, mpp, stains), mpp, settings.detail, normalizer)
+    hues = [reader.read(patch)[0] for patch in patches]
     every_hue = np.concatenate([hue.ravel() for hue in hues])
     means = PAPER_MEANS if settings.paper else MEANS
     classes = fit_mixture(every_hue, means=means, free_means=settings.paper)

@@ -1,7 +1,10 @@
 """From contours above a threshold to structures, each with its kind."""
 
+from typing import Any
+
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from hemalum.arrays import Classes, Floats, Mask
 from hemalum.kernels import kernel
@@ -30,9 +33,7 @@ def name_segments(walls: Mask, votes: Classes, mpp: float, detail: float) -> Cla
     is_stroma = votes == Kind.STROMA
     ballots = (is_cellular * (1 - MAJORITY) - is_stroma * MAJORITY).astype(np.float32)
     balance = spread_within(halve(ballots), walls, REACH_PER_DETAIL * detail / (2 * mpp))
-    height, width = votes.shape
-    nests = cv2.resize((balance > 0).astype(np.float32), None, fx=2, fy=2)[:height, :width]
-    nests = blur(nests, OUTLINE_BLUR) > 0.5
+    nests = blur(_double(balance > 0, votes.shape), OUTLINE_BLUR) > 0.5
     # A lining one cell thick has no contours of its own.
     nests |= is_cellular & grow(votes == Kind.LUMEN, LINING_UM / mpp)
     kinds = votes.copy()
@@ -46,7 +47,7 @@ def name_whole_segments(walls: Mask, votes: Classes) -> Classes:
     """The paper's segments as they are, each with the `Kind` that most of it votes for."""
     count, segments = cv2.connectedComponents((~walls).view(np.uint8), connectivity=4)
     # A wall goes to the pixel on its left or above it.
-    segments = segments[::2, ::2].repeat(2, axis=0).repeat(2, axis=1)[: len(votes), : len(votes.T)]
+    segments = _double(segments[::2, ::2], votes.shape)
     tally = np.bincount((segments * len(Kind) + votes).ravel(), minlength=count * len(Kind))
     kinds = tally.reshape(count, -1).argmax(axis=1).astype(np.uint8)[segments]
     return kinds | (walls & ~np.isin(kinds, BACKGROUND)) * np.uint8(CUT)
@@ -73,13 +74,17 @@ def part_nests(nests: Mask, walls: Mask, min_area: float) -> Mask:
     is_large[0] = False
     if is_large.sum() < 2:
         return np.zeros_like(nests)
-    cores = is_large.take(parts)
+    cores = is_large.take(parts.astype(np.intp))
     _, nearest = cv2.distanceTransformWithLabels(
         (~cores).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    owners = parts[cores].take(nearest - 1)
+    owners = parts[cores].take(nearest.astype(np.intp) - 1)
     is_cut = np.diff(owners, axis=0, append=owners[-1:]) != 0
     return nests & (is_cut | (np.diff(owners, axis=1, append=owners[:, -1:]) != 0))
+
+
+def _double(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    return image.repeat(2, axis=0).repeat(2, axis=1)[: shape[0], : shape[1]]
 
 
 @kernel

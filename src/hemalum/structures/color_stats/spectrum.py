@@ -69,7 +69,7 @@ def _solve_groups(weights: "csr_array", count: int) -> Floats:
     if len(degrees) <= 2 * count:
         return np.diag(degrees**-0.5)
     walk = weights.multiply(1 / degrees[:, np.newaxis]).tocsr()
-    vectors = np.random.default_rng(0).standard_normal((len(degrees), count), np.float32)
+    vectors: Floats = np.random.default_rng(0).standard_normal((len(degrees), count), np.float32)
     vectors /= np.sqrt(degrees)[:, np.newaxis]
     last = 0.3
     for _ in range(FILTER_ROUNDS):
