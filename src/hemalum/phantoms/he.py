@@ -5,10 +5,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from hemalum.arrays import RGB, Classes, Floats, Labels
+from hemalum.arrays import RGB, Classes, Labels
 from hemalum.errors import UsageError
 from hemalum.phantoms.he_tissue import Section, smooth_noise
 from hemalum.structures.kinds import BACKGROUND, Kind
+from hemalum.structures.morphology import blur, label_parts
 
 COARSEST_DRAWING_MPP = 1.0
 WHITE = (246, 244, 247)
@@ -61,10 +62,11 @@ def he_phantom(
     kinds = _scene(size, rng) if layout is None else layout.astype(np.uint8)
     zoom = int(np.ceil(mpp / COARSEST_DRAWING_MPP))
     section = Section(kinds.repeat(zoom, axis=0).repeat(zoom, axis=1), mpp / zoom, rng)
-    light = _photograph(section.densities(np.array(stains, np.float32)), mpp / zoom)
-    light = cv2.resize(light, kinds.shape[::-1], interpolation=cv2.INTER_AREA)
-    light += SENSOR_NOISE * rng.standard_normal(light.shape, np.float32)
-    return HePhantom(light.round().clip(0, 255).astype(np.uint8), _structures(kinds), kinds, mpp)
+    light = np.array(WHITE, np.float32) * 10 ** -section.densities(np.array(stains, np.float32))
+    blurred = blur(light, OPTICS_BLUR_UM / section.mpp)
+    seen = cv2.resize(blurred, kinds.shape[::-1], interpolation=cv2.INTER_AREA)
+    rgb = seen + SENSOR_NOISE * rng.standard_normal(seen.shape, np.float32)
+    return HePhantom(rgb.round().clip(0, 255).astype(np.uint8), _structures(kinds), kinds, mpp)
 
 
 def _scene(size: int, rng: np.random.Generator) -> Classes:
@@ -77,14 +79,9 @@ def _scene(size: int, rng: np.random.Generator) -> Classes:
     return kinds
 
 
-def _photograph(densities: Floats, mpp: float) -> Floats:
-    light = np.array(WHITE, np.float32) * 10**-densities
-    return cv2.GaussianBlur(light, (0, 0), OPTICS_BLUR_UM / mpp)
-
-
 def _structures(kinds: Classes) -> Labels:
     labels = np.zeros(kinds.shape, np.int32)
     for kind in sorted(set(Kind) - set(BACKGROUND)):
         inside = np.ascontiguousarray(kinds == kind)
-        labels[inside] = cv2.connectedComponents(inside.view(np.uint8))[1][inside] + labels.max()
+        labels[inside] = label_parts(inside)[1][inside] + labels.max()
     return labels

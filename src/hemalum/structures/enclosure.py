@@ -54,7 +54,8 @@ def join_enclosed(
     `min_area`, in um2, is the smallest structure. It also sets which holes are filled.
     """
     sizes = _Sizes(mpp**-2, min_area / mpp**2)
-    joined, group = graph, np.arange(len(graph.codes))
+    joined = graph
+    group: Integers = np.arange(len(graph.codes))
     # Joining a lumen can close a broken ring, which makes new holes.
     for rule in (_mixed_cells, _holes, _lumens, _holes, _gaps_in_fat, _crumbs):
         links = joined.contacts[rule(joined, sizes), :2]
@@ -66,7 +67,7 @@ def join_enclosed(
 
     kinds = joined.codes.copy()
     is_nest = np.isin(kinds, CELLULAR)
-    kinds[is_nest & (share(*WHITE) > MIN_DUCT_LUMEN)] = Kind.DUCT
+    kinds[is_nest & (share(*WHITE, Kind.FAT) > MIN_DUCT_LUMEN)] = Kind.DUCT
     kinds[is_nest & (share(Kind.VESSEL) > MIN_VESSEL_BLOOD)] = Kind.VESSEL
     limit = np.where(joined.areas > MAX_RAGGED_BLOOD * sizes.um2, ROUND, COMPACT)
     is_haemorrhage = (joined.codes == Kind.VESSEL) & (_raggedness(joined) > limit)
@@ -97,7 +98,7 @@ def _holes(graph: PieceGraph, sizes: _Sizes) -> Mask:
     holes, hole = _merge(graph, graph.contacts[is_open[piece] & is_open[neighbour], :2])
     border = _border(holes)
 
-    def area_of(is_counted: Mask) -> Floats:
+    def area_of(is_counted: Mask) -> Integers:
         return np.bincount(hole, graph.areas * is_counted)
 
     white_border = np.bincount(hole, _border(graph, ~is_open) * np.isin(graph.codes, WHITE))
@@ -155,7 +156,7 @@ def _merge(
     return PieceGraph(codes, areas, frame, np.vstack([contacts, contacts[:, [1, 0, 2]]])), number
 
 
-def _border(graph: PieceGraph, is_counted: Mask | None = None) -> Floats:
+def _border(graph: PieceGraph, is_counted: Mask | None = None) -> Integers:
     """The length of each piece's border with others, or with the counted ones."""
     piece, neighbour, length = graph.contacts.T
     weights = length if is_counted is None else length * is_counted[neighbour]
@@ -168,7 +169,7 @@ def _greatest(graph: PieceGraph, per_contact: Integers) -> Floats:
     return greatest
 
 
-def _is_inside(graph: PieceGraph, border: Floats) -> Mask:
+def _is_inside(graph: PieceGraph, border: Integers) -> Mask:
     return graph.frame < MAX_FRAME * (border + graph.frame)
 
 

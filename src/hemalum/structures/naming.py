@@ -17,6 +17,7 @@ LONE_FAT_RADIUS, MAX_ELONGATION = 16.0, 2.3
 OVAL_IF_LINED, OVAL_IF_PACKED, OVAL_IF_LONE = 0.965, 0.85, 0.945
 """How well a fat cell fills its ellipse. The more it looks like a lumen, the better it must."""
 SOME_SHARED, MOSTLY_SHARED = 0.04, 0.28
+MAX_LINED_FAT_UM2 = 7000.0
 FAT_REACH, FAT_DENSITY = 50.0, 0.05
 """Crushed cells are as pale as this, and belong to the fat if whole cells are within reach."""
 MEMBRANE = 8.0
@@ -72,6 +73,7 @@ def _is_fat_cell(spaces: Spaces, is_lined: Mask) -> Mask:
     is_packed = spaces.shared > SOME_SHARED
     is_oval = fit > np.select([is_lined, is_packed], [OVAL_IF_LINED, OVAL_IF_PACKED], OVAL_IF_LONE)
     is_plump = (spaces.radii > LONE_FAT_RADIUS) & (elongation < MAX_ELONGATION) & ~spaces.is_cut
+    is_plump &= ~is_lined | (spaces.areas < MAX_LINED_FAT_UM2)
     return is_oval & (is_plump | is_packed) | (spaces.shared > MOSTLY_SHARED)
 
 

@@ -1,10 +1,16 @@
 """The white spaces in tissue, each with its shape and its rim. Lengths are in um."""
 
-import cv2
 import numpy as np
 
 from hemalum.arrays import Floats, Mask
-from hemalum.structures.morphology import depth, disc, nearby_labels, top_hat
+from hemalum.structures.morphology import (
+    depth,
+    disc,
+    highest_near,
+    label_parts,
+    nearby_labels,
+    top_hat,
+)
 
 CLEAR_DENSITY = 0.055
 MEMBRANE_CONTRAST = 0.016
@@ -22,8 +28,10 @@ class Spaces:
         side = 2 * round(MEMBRANE_WIDTH / mpp / 2) + 1
         inward = depth((green < CLEAR_DENSITY) & (top_hat(green, side) < MEMBRANE_CONTRAST))
         is_core = inward > MIN_RADIUS / mpp
-        count, cores = cv2.connectedComponents(is_core.view(np.uint8))
-        self.labels = cv2.dilate(cores.astype(np.float32), disc(MIN_RADIUS / mpp)).astype(np.int32)
+        count, cores = label_parts(is_core)
+        self.labels = highest_near(cores.astype(np.float32), disc(MIN_RADIUS / mpp)).astype(
+            np.int32
+        )
         self.mask = self.labels > 0
         self.areas = np.bincount(self.labels[self.mask], minlength=count) * mpp**2
         self.radii = np.zeros(count, np.float32)

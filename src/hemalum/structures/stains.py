@@ -1,7 +1,7 @@
 """What each pixel's colour says about the tissue, on one image's own scale of staining."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -18,8 +18,10 @@ MAX_STROMA_RED = 0.055
 """Of that excess in the pinkest pixels. With more they are cytoplasm, and stroma is absent."""
 BORDERLINE = 0.22
 """The mean `haematoxylin` at which stroma turns into nest."""
-BORDERLINE_DENSITIES = (0.025, 0.1)
-"""Its limits as a red density, so that tissue of one kind is not split in two."""
+MAX_BORDERLINE = 0.1
+MIN_BORDERLINE = ((0.35, 0.9), (0.022, 0.038))
+"""Its limits as a red density, so that tissue of one kind is not split in two. The lower one
+follows the red density of the darkest nuclei, since a strong stain also mottles the stroma."""
 CAPPED_DENSITY = 0.2
 """Darker pixels count as this dark in the fit, or lymphocytes would set the scale."""
 NUCLEAR = (0.3, 0.5)
@@ -60,7 +62,7 @@ class StainScale:
 
     def read(self, rgb: RGB, mpp: float) -> StainMaps:
         classes = self.colors.classify(rgb)
-        red, green, blue = cv2.split(optical_density(rgb, self.colors.white))
+        red, green, blue = cast(list[Floats], cv2.split(optical_density(rgb, self.colors.white)))
         inked = (blue > self.ink * green) & (red > INK_RED * green) & (red > INK_DENSITY)
         inked = blur(inked, INK_BLUR_UM / mpp) > INK_SHARE
         haematoxylin = (red - EOSIN_RED * green - self.stroma) / self.unit * ~inked
@@ -98,5 +100,7 @@ def fit_stain_scale(sample: list[RGB], white: Floats, mpp: float = 1.0) -> Stain
     )
     around = np.concatenate([[0], *(rough.survey(patch, mpp, 1)[1] for patch in sample)])
     split = cv2.threshold((255 * around).astype(np.uint8), 0, 255, cv2.THRESH_OTSU)[0] / 255
-    borderline = float(np.clip(split * CAPPED_DENSITY, *BORDERLINE_DENSITIES))
+    darkest = np.quantile(optical_density(picked[0], white)[:, 0], 0.9)
+    least = float(np.interp(darkest, *MIN_BORDERLINE))
+    borderline = min(max(split * CAPPED_DENSITY, least), MAX_BORDERLINE)
     return replace(rough, unit=borderline / BORDERLINE)

@@ -11,7 +11,7 @@ from hemalum.arrays import Classes, Integers, Mask
 from hemalum.color.classes import Stain
 from hemalum.kernels import kernel
 
-CHAMFER_IS_EXACT = 7
+CHAMFER_IS_EXACT = 6
 """Up to this radius the quick chamfer distance admits the same discs as the true one."""
 
 

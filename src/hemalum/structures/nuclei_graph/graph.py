@@ -19,7 +19,8 @@ def triangulate(centres: Integers) -> Integers:
     side = int(centres.max()) + 1
     mesh = cv2.Subdiv2D((-FAR * side, -FAR * side, 2 * FAR * side, 2 * FAR * side))
     # Each point is found by walking from the last one, so points go in strip by strip.
-    mesh.insert(centres[np.lexsort((centres[:, 0], centres[:, 1] // 16))].astype(np.float32))
+    order = np.lexsort((centres[:, 0], centres[:, 1] // 16))
+    mesh.insert(centres[order].astype(np.float32))  # type: ignore[call-overload]
     corners = np.asarray(mesh.getTriangleList(), np.int32).reshape(-1, 3, 2)
     number = np.empty((side, side), np.int32)
     number[tuple(centres.T)] = np.arange(len(centres))

@@ -15,6 +15,7 @@ from hemalum.structures.nuclei_graph.circles import Circles
 from hemalum.structures.nuclei_graph.graph import class_edges, median_tau, triangulate
 from hemalum.structures.nuclei_graph.nests import (
     cellularity,
+    drop_specks,
     find_nests,
     link_nuclei,
     nuclei_circles,
@@ -69,6 +70,7 @@ class NucleiGraph:
         typical = look_up_palette(rgb, self.palette)
         cellular = cellularity(maps, linked, typical, spaces.mask, self.mpp, self.detail)
         nests = find_nests(cellular, spaces.mask, self.detail / self.mpp)
+        nests = drop_specks(nests, maps.haematoxylin, self.detail / self.mpp)
         kinds = name_kinds(nests, maps, spaces, self.mpp, self.detail)
         return StructureMap(kinds, maps.nuclear, maps.white)
 

@@ -3,12 +3,20 @@
 Lengths are multiples of the detail, unless their names say um.
 """
 
-import cv2
 import numpy as np
 
 from hemalum.arrays import Classes, Floats, Mask
 from hemalum.color.classes import Stain
-from hemalum.structures.morphology import blur, bridge, grow, nearby_labels, ramp, shrink
+from hemalum.structures.morphology import (
+    blur,
+    bridge,
+    grow,
+    highest_near,
+    label_parts,
+    nearby_labels,
+    ramp,
+    shrink,
+)
 from hemalum.structures.nuclei_graph.circles import CHAMFER_IS_EXACT, Circles, fit_circles
 from hemalum.structures.nuclei_graph.graph import close_triangles, triangulate
 from hemalum.structures.nuclei_graph.regions import paint_triangles
@@ -28,10 +36,11 @@ VOTE_BLUR, MIN_VOTE_BLUR_UM = 0.32, 3.0
 MAJORITY = 0.47
 HALF_HEIGHT, PLATEAU_REACH = 0.55, 1.2
 """An edge lies about halfway up to the nearby peak, so a dense nest has no halo."""
-SOLID_RADIUS, SOLID_AREA = 1.5, 20.0
+SOLID_RADIUS, SOLID_AREA = 1.4, 15.0
 CORD_BLUR, CORD_SHARE, CORD_LEAD = 2.5, 0.34, 0.02
 BRIDGE_RADIUS, LUMEN_BACKING, OUTLINE_BLUR = 0.4, 0.8, 0.42
-MIN_NEST_AREA = 5.0
+MIN_NEST_AREA, MAX_LUMEN_AREA = 5.0, 50.0
+DARK, MIN_DARK_SHARE = 0.55, 0.06
 
 
 def nuclei_circles(nuclear: Mask, mpp: float, detail: float) -> Circles:
@@ -70,25 +79,39 @@ def find_nests(cellular: Floats, spaces: Mask, detail: float) -> Mask:
 
     Cords and crumbs that lie close together become one nest; solid nests keep their own edges.
     """
-    plateau = blur(cv2.dilate(cellular, _square(PLATEAU_REACH * detail)), detail / 2)
+    plateau = blur(highest_near(cellular, _square(PLATEAU_REACH * detail)), detail / 2)
     cells = (cellular > np.maximum(MAJORITY, HALF_HEIGHT * plateau)) & ~spaces
-    solid = grow(shrink(cells | spaces, SOLID_RADIUS * detail), (SOLID_RADIUS + 0.5) * detail)
+    solid = grow(
+        shrink(_with_lumens(cells, detail) | spaces, SOLID_RADIUS * detail),
+        (SOLID_RADIUS + 0.5) * detail,
+    )
     cords = blur((cells - np.float32(CORD_SHARE)) * ~solid, CORD_BLUR * detail) > CORD_LEAD
     septa = _septa(cells, solid, detail)
     body = bridge(cells | cords & ~spaces, BRIDGE_RADIUS * detail) & ~septa
     # Backed by its lumen, a thin lining survives the smoothing.
     backed = body | spaces & grow(body, LUMEN_BACKING * detail)
     nests = (blur(backed, OUTLINE_BLUR * detail) > 0.5) & ~spaces & ~septa
-    nests &= grow(body, 2) | ~grow(spaces, 3)
-    count, labels = cv2.connectedComponents(nests.view(np.uint8))
-    return nests & (np.bincount(labels[nests], minlength=count) > MIN_NEST_AREA * detail**2).take(
-        labels
-    )
+    return nests & (grow(body, 2) | ~grow(spaces, 3))
+
+
+def drop_specks(nests: Mask, haematoxylin: Floats, detail: float) -> Mask:
+    """Without what is small, or has no dark nuclei, like bluish stroma. `detail` is in pixels."""
+    count, labels = label_parts(nests)
+    areas = np.bincount(labels[nests], minlength=count)
+    dark = np.bincount(labels[nests & (haematoxylin > DARK)], minlength=count)
+    return ((areas > MIN_NEST_AREA * detail**2) & (dark > MIN_DARK_SHARE * areas)).take(labels)
+
+
+def _with_lumens(cells: Mask, detail: float) -> Mask:
+    """A ring is as solid as a nest, whatever it holds."""
+    count, gaps = label_parts(~cells, connectivity=4)
+    is_lumen = np.bincount(gaps.ravel(), minlength=count) < MAX_LUMEN_AREA * detail**2
+    return cells | is_lumen.take(gaps)
 
 
 def _septa(cells: Mask, solid: Mask, detail: float) -> Mask:
     """The thin stroma between two solid nests."""
-    count, labels = cv2.connectedComponents(cells.view(np.uint8), connectivity=4)
+    count, labels = label_parts(cells, connectivity=4)
     is_solid = np.bincount(labels[solid & cells], minlength=count) > SOLID_AREA * detail**2
     if is_solid.sum() < 2:
         return np.zeros_like(cells)
