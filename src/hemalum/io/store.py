@@ -10,6 +10,7 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import closing
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,6 +26,7 @@ Document = TypeVar("Document")
 
 APPLICATION_ID = int.from_bytes(b"hmlm")
 VERSION = 1
+NPY_PREAMBLE = 10
 SCHEMA = f"""
     PRAGMA page_size = 16384;
     PRAGMA application_id = {APPLICATION_ID};
@@ -115,7 +117,7 @@ class Store:
     def chunk(self, layer: str, box: Box) -> NDArray[Any]:
         query = "SELECT npy FROM chunks WHERE layer = ? AND y0 = ? AND x0 = ?"
         [[packed]] = self._run(query, layer, box.top, box.left)
-        return np.load(io.BytesIO(imagecodecs.zstd_decode(packed)), allow_pickle=False)
+        return _from_npy(bytes(imagecodecs.zstd_decode(packed)))
 
     def boxes(self, layer: str, near: Box | None = None) -> list[Box]:
         """The boxes of a layer, row by row; with `near`, only those that overlap it."""
@@ -149,6 +151,20 @@ class Store:
     def _run(self, query: str, *values: Any) -> list[Any]:
         with self._lock:
             return self._database.execute(query, values).fetchall()
+
+
+def _from_npy(npy: bytes) -> NDArray[Any]:
+    """`np.load` takes longer to parse a header than a chunk takes to unpack, and headers repeat."""
+    start = npy.index(b"\n", NPY_PREAMBLE) + 1
+    shape, is_fortran, dtype = _parse_header(npy[:start])
+    flat = np.frombuffer(npy, dtype, offset=start).copy()
+    return flat.reshape(shape, order="F" if is_fortran else "C")
+
+
+@lru_cache(maxsize=4096)
+def _parse_header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    np.lib.format.read_magic(file := io.BytesIO(header))
+    return np.lib.format.read_array_header_1_0(file)
 
 
 def _to_json(document: Any) -> str:
