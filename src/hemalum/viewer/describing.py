@@ -77,7 +77,7 @@ def describe_item(item: Item) -> dict[str, Any]:
 def _describe_result(result: Result) -> dict[str, Any]:
     """Only what is quick, even for a million nuclei."""
     run = result.run
-    described = {
+    described: dict[str, Any] = {
         "job": run.job,
         "settings": run.settings,
         "models": run.models,
@@ -96,14 +96,10 @@ def _describe_result(result: Result) -> dict[str, Any]:
     if run.settings["method"] == "color-stats" and not run.classes:
         from hemalum.structures.color_stats.method import PAPER_THRESHOLD, THRESHOLD
 
-        default, given = (
-            PAPER_THRESHOLD if run.settings["paper"] else THRESHOLD,
-            run.settings["threshold"],
-        )
-        described |= {
-            "threshold": default if given is None else given,
-            "default_threshold": default,
-        }
+        default = PAPER_THRESHOLD if run.settings["paper"] else THRESHOLD
+        given = run.settings["threshold"]
+        described["threshold"] = default if given is None else given
+        described["default_threshold"] = default
     return described
 
 

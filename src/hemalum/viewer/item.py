@@ -8,6 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
+import shapely
+
 from hemalum.arrays import RGB
 from hemalum.errors import InputError
 from hemalum.geometry.box import Box
@@ -32,6 +35,8 @@ from hemalum.viewer.marks import MarksFile, Purpose, require_on_image
 from hemalum.viewer.notes import Notes
 
 MARKS = "marks"
+PLACES = ("x", "y"), ("other_x", "other_y")
+"""The fields of corrections that name a point."""
 
 
 class Item:
@@ -41,13 +46,17 @@ class Item:
     """
 
     def __init__(self, entry: Entry, out: Path, mpp: float | None) -> None:
-        self.entry, self.out, self.folder = entry, out, out / entry.stem
+        self.entry, self.out = entry, out
         self.revision = 0
         """It rises whenever the overlay changes."""
         self._mpp = mpp
         self._result: Result | None = None
         self._inode = 0
         self._opening = threading.RLock()
+
+    @property
+    def folder(self) -> Path:
+        return self.out / self.entry.stem
 
     @property
     def is_run(self) -> bool:
@@ -135,11 +144,15 @@ class Item:
             corrected_areas(self.frame, {}, [correction])
             self._write_drafts([*self.drafts, correction])
             return
-        is_count = isinstance(self.require_result(), CountResult)
+        result = self.require_result()
+        is_count = isinstance(result, CountResult)
         if isinstance(correction, StructureCorrection if is_count else NucleusCorrection):
             raise InputError("That correction is for the other kind of result.")
-        for x, y in ("x", "y"), ("other_x", "other_y"):
-            require_on_image(getattr(correction, x, 0), getattr(correction, y, 0), self.frame)
+        fields, area = msgspec.structs.asdict(correction), result.areas.whole
+        for x, y in [(fields[x], fields[y]) for x, y in PLACES if x in fields]:
+            require_on_image(x, y, result.frame)
+            if area is not None and not shapely.intersects_xy(area, x, y):
+                raise InputError("That place is excluded, or outside the regions.")
         self._change(lambda result: result.correct(correction))
 
     def undo(self) -> None:

@@ -26,6 +26,7 @@ def start_run(workspace: Workspace, items: list[Item], recipe: Recipe) -> None:
     with workspace.lock:
         workspace.require_idle()
         model = model_file(workspace, recipe)
+        workspace.settle_job(recipe.job)
         workspace.progress = Progress(is_running=True, images=len(items))
         workspace.runner = threading.Thread(target=_run, args=[workspace, items, recipe, model])
         workspace.runner.start()

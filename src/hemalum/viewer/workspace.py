@@ -10,7 +10,16 @@ from typing import Any
 from hemalum.errors import InputError, UsageError
 from hemalum.io.images.opening import find_images, image_stem
 from hemalum.io.images.scale import check_given_mpp
-from hemalum.results.ledger import LEDGER, Entry, Ledger, enrol
+from hemalum.results.ledger import (
+    CASES,
+    LEDGER,
+    NOT_FINISHED,
+    REPORT,
+    SUMMARY,
+    Entry,
+    Ledger,
+    enrol,
+)
 from hemalum.results.result import STORE
 from hemalum.results.run import COUNT, SEGMENT
 from hemalum.viewer.item import Item
@@ -50,16 +59,29 @@ class Workspace:
 
     @property
     def job(self) -> str | None:
-        return _job(self.out)
+        """None until an image has a result, so that a wrong first choice can be taken back."""
+        job = _job(self.out)
+        return job if job and any(self.out.glob(f"*/{STORE}")) else None
+
+    def settle_job(self, job: str) -> None:
+        if self.job is None and _job(self.out) not in (None, job):
+            for name in (SUMMARY, CASES, REPORT, LEDGER):  # They tell only of failures.
+                (self.out / name).unlink(missing_ok=True)
+            for item in self.items:
+                item.entry.status = NOT_FINISHED
+        if self.job not in (None, job):
+            raise UsageError(f"{self.out} holds the results of `{self.job}`. Use -o for another.")
 
     def refresh(self) -> None:
         """Take in what runs have recorded, whether the viewer's or a command's."""
-        if self.job:
-            by_stem = {entry.stem: entry for entry in Ledger(self.out).entries()}
+        if _job(self.out):
+            recorded = Ledger(self.out).entries()
+            by_source = {entry.source: entry for entry in recorded}
+            by_name = {(entry.name, entry.stem): entry for entry in recorded}
             for item in self.items:
-                entry = by_stem.get(item.entry.stem)
-                if entry and entry.name == item.entry.name:
-                    entry.source, item.entry = item.entry.source, entry
+                known = item.entry
+                if entry := by_source.get(known.source) or by_name.get((known.name, known.stem)):
+                    entry.source, item.entry = known.source, entry  # The image may have moved.
 
     def catch_up(self) -> None:
         """Finish what a run or a crash has left undone."""
@@ -108,10 +130,9 @@ class Workspace:
             notes.write(self.out)
 
     def rescore(self, item: Item, **changes: Any) -> None:
-        with self.changing(item):
-            # Structures get a new store, which must not be written to meanwhile.
-            with self.saver.writing if self.job == SEGMENT else nullcontext():
-                item.rescore(**changes)
+        """Structures get a new store, which must not be written to meanwhile."""
+        with self.changing(item), self.saver.writing if self.job == SEGMENT else nullcontext():
+            item.rescore(**changes)
 
     def close(self) -> None:
         self.progress.is_stopping = True

@@ -26,7 +26,9 @@ function show(preview, words) {
 function showLegend() {
   const outlined = Object.entries((shown ?? state.image?.result)?.legend ?? {});
   const marked = ownClasses().map((name) => [`${name} (marks)`, markColour("tissue", name)]);
-  $("legend").replaceChildren(...[...outlined, ...marked].map(([name, colour]) => element("span", {}, swatch(colour), name)));
+  const entries = [...outlined, ...marked].map(([name, colour]) => element("span", {}, swatch(colour), name));
+  const isTouched = state.image?.corrections.some((each) => "x" in each);
+  $("legend").replaceChildren(...entries, isTouched ? element("span", {}, "• corrected, × deleted") : "");
 }
 
 function describe({ totals }) {

@@ -7,6 +7,8 @@ import { hasFreshFigures, on, state } from "./state.js";
 export const IHC_COLOURS = { positive: "#ff9600", negative: "#005feb", background: "#f0e442" };
 const OWN_COLOURS = ["#009e73", "#d55e00", "#56b4e9", "#141414", "#ebbe00", "#0072b2", "#cc79a7"];
 let labels = [];
+/** The places of corrections, each with its sign. */
+let touched = [];
 
 export const ownClasses = () => [...new Set(state.image?.marks.tissue.map((mark) => mark.label))];
 
@@ -19,7 +21,7 @@ export const line = (points, attributes) => shape("polyline", { points: [points[
 
 export function stroke({ points, radius }, colour) {
   const rim = line(points, { stroke: "#fff", "stroke-width": 2.6 * radius });
-  return shape("g", { opacity: 0.85 }, rim, line(points, { stroke: colour, "stroke-width": 2 * radius }));
+  return shape("g", { opacity: 0.85, class: "mark" }, rim, line(points, { stroke: colour, "stroke-width": 2 * radius }));
 }
 
 export const toText = (points) => points.map((point) => point.join(" ")).join(", ");
@@ -48,11 +50,14 @@ function drafts(corrections) {
 
 function drawShapes() {
   const shapes = [];
-  labels = [];
+  [labels, touched] = [[], []];
   if (state.image) {
     const { marks, corrections, result } = state.image;
     for (const each of corrections.filter(({ action }) => action === "exclude")) {
       shapes.push(line(fromText(each.shape), { class: "thin exclusion" }));
+    }
+    for (const { action, x, y } of corrections) {
+      if (x !== undefined) touched.push([action.startsWith("delete") ? "×" : "•", x, y]);
     }
     if (!result) for (const points of drafts(corrections).values()) shapes.push(line(points, { class: "thin region" }));
     for (const [name, box] of regions()) if (box) labels.push([name, (box[0] + box[2]) / 2, box[1]]);
@@ -72,11 +77,8 @@ function follow() {
   const [{ x, y }, scale] = [view(), magnification()];
   setAttributes($("plane"), { transform: `scale(${scale}) translate(${-x} ${-y})` });
   const legible = labels.filter(([, , , radius = Infinity]) => radius * scale > 40);
-  $("labels").replaceChildren(
-    ...legible.map(([text, left, top]) =>
-      shape("text", { x: (left - x) * scale, y: (top - y) * scale - 6, "text-anchor": "middle" }, text),
-    ),
-  );
+  const write = (lift) => ([text, left, top]) => shape("text", { x: (left - x) * scale, y: (top - y) * scale - lift }, text);
+  $("labels").replaceChildren(...legible.map(write(10)), ...touched.map(write(0)));
 }
 
 on("open image figures", drawShapes);

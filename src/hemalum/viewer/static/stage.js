@@ -13,8 +13,7 @@ export const viewer = OpenSeadragon({
   showNavigationControl: false,
   showNavigator: true,
   navigatorAutoFade: false,
-  navigatorWidth: "150px",
-  navigatorHeight: "120px",
+  navigatorId: "map",
   navigatorBackground: "#3b3f46",
   navigatorDisplayRegionColor: "#d55e00",
   keyboardNavEnabled: false,
@@ -129,6 +128,12 @@ function showScaleBar() {
   bar.style.width = `${(um / most) * SCALE_BAR_PX}px`;
 }
 
+function showMap() {
+  const { width, height } = view();
+  const isPart = state.image && (width < 0.9 * state.image.width || height < 0.9 * state.image.height);
+  $("map-frame").style.visibility = isPart ? "visible" : "hidden";
+}
+
 viewer.addHandler("open", () => {
   showOverlay();
   emit("view");
@@ -141,3 +146,4 @@ $("opacity").oninput = () => hideOutlines(false);
 on("open image", showImage);
 on("image", showOverlay);
 on("image view", showScaleBar);
+on("image view", showMap);

@@ -48,6 +48,7 @@ function show() {
   $("name-option").hidden = !tool.takesName;
   $("brush-option").hidden = !tool.purpose;
   $("stage").classList.toggle("drawing", tool !== MOVE);
+  $("field").classList.toggle("correcting", Boolean(tool.needsResult));
   const known = tool.purpose ? ownClasses() : tool.needsResult ? Object.keys(state.image?.result?.legend ?? {}) : [];
   $("names").replaceChildren(...known.map((value) => element("option", { value })));
 }
@@ -106,6 +107,7 @@ for (const [title, tools] of Object.entries(GROUPS)) {
     $("tools").append(buttons.get(tool));
   }
 }
+$("given-name").onkeydown = ({ key, target }) => key === "Enter" && target.blur();
 $("undo").onclick = () => state.image && undo(hand.tool);
 on("open", dropGesture);
 on("image workspace recipe", show);
