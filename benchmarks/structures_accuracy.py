@@ -106,9 +106,8 @@ def time_method(path):
     def work():
         fit_nuclei_graph([sample], 1, white, SegmentSettings()).find(window)
 
-    print(
-        f"\nFit and find, 2048 px at 0.5 um/px: {best_time(work, clock=time.process_time):.3f} s CPU"
-    )
+    seconds = best_time(work, clock=time.process_time)
+    print(f"\nFit and find, 2048 px at 0.5 um/px: {seconds:.3f} s CPU")
 
 
 def main(data, pictures=None):

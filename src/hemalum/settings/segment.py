@@ -20,8 +20,8 @@ class SegmentSettings:
 
     detail: float = 20.0
     """How coarse a structure is, in um, from 5 to 60: narrower gaps and bumps are smoothed over.
-    20 gives whole nests and ducts, as a pathologist draws them; 5 gives tight outlines of the
-    epithelium."""
+    20 gives whole nests and ducts, as a pathologist draws them; under 8 gives tight outlines
+    of the epithelium alone, without fat or vessels."""
 
     max_segments: int | None = None
     """Keep only this many of the largest structures. The paper kept 15. By default all stay."""

@@ -15,7 +15,7 @@ WHITE = (Kind.LUMEN, Kind.GLASS)
 CELLULAR = (Kind.NEST, Kind.LYMPHOCYTES)
 
 # Shares of a piece's border.
-MIN_LINING, MIN_FAT_AROUND_WHITE, MIN_FAT_AROUND_STROMA = 0.7, 0.6, 0.9
+MIN_LINING, MIN_FAT_AROUND_WHITE, MIN_FAT_AROUND_STROMA = 0.7, 0.6, 0.8
 MAX_FRAME = 0.45
 """With more of its border on the image's edge, white may as well be the glass beside a tumour."""
 MIN_WHITE_BORDER = 0.25
@@ -24,7 +24,7 @@ ONE_HOST = 0.85
 WHOLE_HOST_FRAME = 0.1
 
 # Shares of a nest's area.
-MIN_DUCT_LUMEN, MIN_VESSEL_BLOOD = 0.05, 0.08
+MIN_DUCT_LUMEN, MIN_SECRETION, MIN_VESSEL_BLOOD = 0.05, 0.2, 0.08
 
 # Areas in um2.
 MIN_AGGREGATE = 20_000.0
@@ -34,7 +34,7 @@ USUAL_MIN_AREA, TIGHT = 1000.0, 160.0
 """Where structures may be smaller than the second, outlines are tight and leave glass out."""
 
 # Multiples of the smallest structure's area.
-SPECK, POCKET, SMALL_HOLE, NECROSIS = 1.2, 3.5, 15.0, 150.0
+SPECK, POCKET, FAT_POCKET, SMALL_HOLE, NECROSIS = 1.2, 3.5, 6.0, 15.0, 150.0
 
 ROUND, COMPACT = 2.3, 4.6
 """A piece's squared border, as a multiple of that of a disc of its area."""
@@ -67,7 +67,8 @@ def join_enclosed(
 
     kinds = joined.codes.copy()
     is_nest = np.isin(kinds, CELLULAR)
-    kinds[is_nest & (share(*WHITE, Kind.FAT) > MIN_DUCT_LUMEN)] = Kind.DUCT
+    has_lumen = (share(*WHITE, Kind.FAT) > MIN_DUCT_LUMEN) | (share(Kind.STROMA) > MIN_SECRETION)
+    kinds[is_nest & has_lumen] = Kind.DUCT
     kinds[is_nest & (share(Kind.VESSEL) > MIN_VESSEL_BLOOD)] = Kind.VESSEL
     limit = np.where(joined.areas > MAX_RAGGED_BLOOD * sizes.um2, ROUND, COMPACT)
     is_haemorrhage = (joined.codes == Kind.VESSEL) & (_raggedness(joined) > limit)
@@ -122,7 +123,7 @@ def _holes(graph: PieceGraph, sizes: _Sizes) -> Mask:
 def _gaps_in_fat(graph: PieceGraph, sizes: _Sizes) -> Mask:
     is_fat = graph.codes == Kind.FAT
     is_torn = np.isin(graph.codes, WHITE) & (graph.areas < MAX_TORN_FAT * sizes.um2)
-    is_pocket = (graph.codes == Kind.STROMA) & (graph.areas < POCKET * sizes.least)
+    is_pocket = (graph.codes == Kind.STROMA) & (graph.areas < FAT_POCKET * sizes.least)
     is_gap = is_torn & _is_surrounded(graph, is_fat, MIN_FAT_AROUND_WHITE)
     is_gap |= is_pocket & _is_surrounded(graph, is_fat, MIN_FAT_AROUND_STROMA)
     return is_gap[graph.contacts[:, 0]] & is_fat[graph.contacts[:, 1]]

@@ -21,12 +21,14 @@ MAX_LINED_FAT_UM2 = 7000.0
 FAT_REACH, FAT_DENSITY = 50.0, 0.05
 """Crushed cells are as pale as this, and belong to the fat if whole cells are within reach."""
 MEMBRANE = 8.0
-FAT_BRIDGE, FAT_BLUR, FAT_NECK = 0.3, 0.25, 0.6
+FAT_BRIDGE, FAT_BLUR, FAT_NECK = 0.4, 0.3, 0.6
 """As multiples of the detail."""
 
 LINING_REACH, LINED, UNLINED = 12.0, 0.7, 0.3
 FLAT_LINING, FLAT_NUCLEUS_GAP = 0.14, 6.0
 """The haematoxylin in one flat layer of cells, and how far its nuclei reach along it."""
+MAX_CUT_LUMEN_RADIUS = 60.0
+"""A wider space at the image's edge is more likely the glass beside the tissue."""
 MAX_CAPILLARY_UM2 = 8000.0
 BLOOD_BLUR, BLOOD_SHARE, PLASMA_REACH = 5.0, 0.24, 10.0
 VESSEL_BORE, VESSEL_WALL = 6.0, 8.0
@@ -50,6 +52,7 @@ def name_kinds(nests: Mask, maps: StainMaps, spaces: Spaces, mpp: float, detail:
     flat_lining = grow(blur(maps.haematoxylin, 1) > FLAT_LINING, FLAT_NUCLEUS_GAP / mpp)
     is_lumen = is_sized & ~is_fat & (spaces.rim_share(flat_lining) > LINED)
     is_lumen &= spaces.rim_share(maps.inked) == 0
+    is_lumen &= ~spaces.is_cut | (spaces.radii < MAX_CUT_LUMEN_RADIUS)
     is_capillary = is_lumen & (lined < UNLINED) & (spaces.areas < MAX_CAPILLARY_UM2)
     is_capillary &= ~spaces.is_cut
     fat_cells = spaces.where(is_fat)

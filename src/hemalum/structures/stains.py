@@ -87,7 +87,7 @@ class StainScale:
         return pixels.reshape(-1, 3).compress(is_tissue.ravel(), axis=0), around[is_tissue]
 
 
-def fit_stain_scale(sample: list[RGB], white: Floats, mpp: float = 1.0) -> StainScale:
+def fit_stain_scale(sample: list[RGB], white: Floats, mpp: float) -> StainScale:
     """Fit to patches at `mpp`. Otsu's threshold of neighbourhoods sets the unit of haematoxylin."""
     picked = pick_pixels(thin_out(sample, SAMPLE_PIXELS), white)
     purple, pink = (np.median(optical_density(each, white), axis=0).tolist() for each in picked)
