@@ -40,6 +40,7 @@ def build_app() -> App:
         version=__version__,
         config=apply_settings_file,
         default_parameter=Parameter(negative_iterable=(), negative_none=()),
+        suppress_keyboard_interrupt=False,
         result_action="return_value",
     )
     train = App(name="train", help="Make a model from your own marks.", sort_key=2)

@@ -35,7 +35,7 @@ Cases = Annotated[
     Parameter(help="A CSV sheet with the columns image and case. Photos of a case are pooled."),
 ]
 Explain = Annotated[
-    bool, Parameter(negative=(), help="Also draw the method's steps, on the middle of each image.")
+    bool, Parameter(negative=(), help="Also draw the method's steps, on a part of each image.")
 ]
 SettingsFile = Annotated[
     Path | None,

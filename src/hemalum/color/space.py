@@ -29,7 +29,7 @@ class Channels(NamedTuple):
     """In radians. In the published space, H is near 0, E near -1.7 and white near 2.24."""
 
 
-def fit_matrix(purple: RGB, pink: RGB) -> Floats:
+def fit_matrix(purple: RGB | Floats, pink: RGB | Floats) -> Floats:
     """The rotation whose rows are the singular vectors of picked (n, 3) H and E pixels.
 
     Signs are fixed so that brightness is positive and white lies in the second quadrant of hue.

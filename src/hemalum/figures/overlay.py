@@ -33,7 +33,7 @@ FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 class Overlay:
-    """A clear sheet over a box on the grid of `downsample`. Shapes are in full-resolution pixels."""
+    """A clear sheet over a box on the grid of `downsample`. Shapes are at full resolution."""
 
     def __init__(self, box: Box, downsample: float) -> None:
         self.box, self.downsample = box, downsample

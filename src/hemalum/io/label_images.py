@@ -67,8 +67,13 @@ def _merge_channels(name: str, pixels: NDArray[Any]) -> NDArray[Any]:
 
 
 def sample_labels(
-    labels: Integers, box: Box, step_x: float, step_y: float, *, origin: tuple[int, ...] = (0, 0)
-) -> Integers:
+    labels: NDArray[Any],
+    box: Box,
+    step_x: float,
+    step_y: float,
+    *,
+    origin: tuple[int, ...] = (0, 0),
+) -> NDArray[Any]:
     """The labels under the centres of a box of pixels that are `step` label pixels wide."""
     rows = ((np.arange(box.top, box.bottom) + 0.5) * step_y).astype(np.intp) - origin[1]
     columns = ((np.arange(box.left, box.right) + 0.5) * step_x).astype(np.intp) - origin[0]

@@ -111,7 +111,7 @@ class Store:
     def put(self, layer: str, box: Box, array: NDArray[Any]) -> None:
         file = io.BytesIO()
         np.save(file, array, allow_pickle=False)
-        packed = imagecodecs.zstd_encode(file.getbuffer(), level=1)
+        packed = imagecodecs.zstd_encode(file.getvalue(), level=1)
         self._run("REPLACE INTO chunks VALUES (?, ?, ?, ?, ?, ?)", layer, *box, packed)
 
     def chunk(self, layer: str, box: Box) -> NDArray[Any]:

@@ -21,7 +21,7 @@ SAME_NUCLEUS = 4.0
 """Peaks that point to within this many pixels of each other are one nucleus."""
 CATCH_CELLS = 3
 """A pixel joins a nucleus if it points this near to its centre."""
-CUTOFFS, CUTOFF_SLOPE, PALE_DAB = (0.07, 0.3), 0.22, 0.45
+CUTOFFS, CUTOFF_SLOPE, PALE_DAB = (0.07, 0.35), 0.28, 0.55
 MAX_REACH = 24
 """Pixels from the centre; this bounds the margin that a window needs."""
 

@@ -44,14 +44,17 @@ def draw_cells(
 def _tumour_cells(canvas: Canvas, tumour: Floats) -> Table:
     radius = canvas.around(2.5, 5.6 if canvas.chance(0.8) else 7.5)
     count = canvas.area / (np.pi * radius**2) * canvas.around(0.1, 2)
-    elongation = canvas.around(0.15, 1 if canvas.chance(0.85) else 2)
+    is_columnar = canvas.chance(0.12)
+    elongation = canvas.between(1.2, 2.5) if is_columnar else canvas.around(0.15, 1)
+    count *= 1 + 2 * is_columnar
     nuclei = scatter(canvas, tumour, count, radius, canvas.between(0.08, 0.28), elongation)
     random, n = canvas.random, len(nuclei)
-    is_giant = random.random(n) < canvas.around(0.003, 0.08)
+    is_giant = random.random(n) < canvas.around(0.005, 0.12)
     for axis in ("long", "short"):
         nuclei[axis] = (nuclei[axis] * (1 + is_giant * random.uniform(0.2, 0.9, n))).clip(max=13)
-    if canvas.chance(0.4):
-        nuclei["angle"] = value_at(canvas, canvas.noise(40), nuclei) + random.normal(0, 0.3, n)
+    if is_columnar or canvas.chance(0.3):
+        flow = canvas.between(0, np.pi) + 0.7 * value_at(canvas, canvas.noise(50), nuclei)
+        nuclei["angle"] = flow + random.normal(0, 0.1 if is_columnar else 0.3, n)
     for name, typical in (
         ("lobes", canvas.around(0.015, 0.09)),
         ("ragged", canvas.around(0.04, 0.35)),
@@ -87,6 +90,6 @@ def _stain(
     nuclei["haematoxylin"] *= 1 + heavy * canvas.between(-0.7, 1.5)
     nuclei["haematoxylin"] *= np.where(nuclei["dab"] > 0.1, random.uniform(0.2, 1.2, n), 1)
     for axis in ("long", "short"):
-        nuclei[axis] *= 1 + canvas.between(0, 0.25) * heavy
+        nuclei[axis] *= 1 + canvas.between(0, 0.35) * heavy
     is_blurred = random.random(n) < canvas.between(0, 0.15) * (1 + 3 * (nuclei["dab"] > 0.1))
     nuclei["softness"] += is_blurred * random.uniform(0.5, 2, n)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from hemalum.arrays import Floats, Table
+from hemalum.color.density import DAB
 from hemalum.phantoms.canvas import Canvas
 from hemalum.phantoms.nuclei import paint, scatter
 
@@ -39,7 +40,7 @@ def draw_ground(
 def draw_clutter(canvas: Canvas, nuclei: Table, haematoxylin: Floats, dab: Floats) -> Floats:
     """Add debris to the two stains. Returns the (h, w, 3) density of what is neither stain."""
     _add_debris(canvas, nuclei, haematoxylin, dab)
-    if canvas.chance(0.06):
+    if canvas.chance(0.1):
         _add_membranes(canvas, nuclei, dab)
     other = np.zeros((*dab.shape, 3), np.float32)
     if canvas.chance(0.15):
@@ -49,6 +50,10 @@ def draw_clutter(canvas: Canvas, nuclei: Table, haematoxylin: Floats, dab: Float
         blood = canvas.blank()
         paint(canvas, cells, blood, canvas.blank())
         other += blood[..., None] * BLOOD
+    if canvas.chance(0.2):  # A shadow or a brown haze that lies over nuclei and glass alike.
+        veil = canvas.patches(canvas.between(50, 200), canvas.between(-1, 0.3), 2)[..., None]
+        shade = canvas.between(0, 0.3) * canvas.random.normal(1, 0.07, 3)
+        other += veil * (shade if canvas.chance(0.5) else canvas.between(0, 0.2) * DAB)
     if canvas.chance(0.18):
         other += _black(canvas)[..., None] * canvas.random.normal(0.58, 0.015, 3).astype("f4")
     return other
@@ -89,9 +94,11 @@ def _add_membranes(canvas: Canvas, nuclei: Table, dab: Floats) -> None:
     cells = nuclei[
         (nuclei["dab"] == 0) & (canvas.random.random(len(nuclei)) < canvas.between(0.1, 1))
     ]
+    cytoplasm = canvas.around(0.8, 5)
     for axis in ("long", "short"):
-        cells[axis] += canvas.between(1, 3)
-    cells["dab"], cells["rim"], cells["halo"] = canvas.around(0.15, 0.9), canvas.between(0, 1.5), 0
+        cells[axis] += cytoplasm
+    cells["cover"] = canvas.between(0.3, 1)
+    cells["dab"], cells["rim"], cells["halo"] = canvas.around(0.2, 1), canvas.between(0, 3), 0
     paint(canvas, cells, canvas.blank(), dab)
 
 
@@ -99,9 +106,9 @@ def _black(canvas: Canvas) -> Floats:
     """Carbon pigment in clumps of grains, or a sheet of ink or of an eyepiece's surround."""
     if canvas.chance(0.65):
         clumps = canvas.patches(canvas.between(5, 20), canvas.between(1, 2), 0.6)
-        grains = canvas.noise(canvas.between(0.8, 2.5)) + canvas.between(2.5, 4.5) * clumps - 3
+        grains = canvas.noise(canvas.between(0.8, 2.2)) + canvas.between(2.5, 3.8) * clumps - 3
         return grains.clip(0, 1) * canvas.between(1, 4)
     sheet = canvas.patches(
-        canvas.around(40, 300), canvas.between(0.3, 1.2), canvas.around(0.02, 0.3)
+        canvas.around(80, 400), canvas.between(0.3, 1.2), canvas.around(0.02, 0.3)
     )
     return sheet * canvas.between(1.5, 4)

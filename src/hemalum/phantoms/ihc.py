@@ -45,18 +45,20 @@ def ihc_phantom(
     positive_share: float | None = None,
     clutter: bool = True,
 ) -> IhcPhantom:
-    """A square field. `clutter` allows pigment, ink, red cells, debris and stained membranes."""
+    """A square field. `clutter` allows pigment, ink, veils, red cells, debris and membranes."""
     canvas = Canvas(size, mpp, np.random.default_rng(seed))
     tissue = canvas.patches(canvas.between(40, 90), canvas.between(-3, -0.3), 0.05)
     tumour = tissue * canvas.patches(canvas.between(25, 70), canvas.between(-2, 0.6), 0.2)
-    counterstain, fibre_angle = canvas.around(0.09, 0.5), canvas.between(0, np.pi)
-    is_scan = canvas.chance(0.45)
-    strength = canvas.around(0.7, 4) if is_scan else canvas.around(0.35, 2.5)
+    is_scan, fibre_angle = canvas.chance(0.48), canvas.between(0, np.pi)
+    counterstain = canvas.around(0.06 if is_scan else 0.11, 0.45 if canvas.chance(0.75) else 1.1)
+    strength = canvas.around(0.7, 5) if is_scan else canvas.around(0.35, 2.5)
     nuclei = draw_cells(canvas, tissue, tumour, fibre_angle, counterstain, strength, positive_share)
     haematoxylin, dab, grey = draw_ground(canvas, tissue, tumour, counterstain, fibre_angle)
-    # A photo is focused by hand on a thick section, so more shows from beyond its plane.
-    add_ghosts(canvas, nuclei, haematoxylin, dab, 0.2 if is_scan else 0.5)
-    other = draw_clutter(canvas, nuclei, haematoxylin, dab) if clutter else np.zeros(3, np.float32)
+    other = np.zeros(3, np.float32)
+    if clutter:
+        # A photo is focused by hand on a thick section, so more shows from beyond its plane.
+        add_ghosts(canvas, nuclei, haematoxylin, dab, 0.12 if is_scan else 0.5)
+        other = draw_clutter(canvas, nuclei, haematoxylin, dab)
     labels = paint(canvas, nuclei, haematoxylin, dab)
     if canvas.chance(0.6):  # DAB seeps out of strong nuclei.
         seeped = canvas.blur(dab.clip(max=2), canvas.between(1, 4)) * np.exp(0.4 * canvas.noise(3))

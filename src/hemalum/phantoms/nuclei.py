@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hemalum.arrays import Floats, Labels, Mask, Table
+from hemalum.arrays import Floats, Integers, Labels, Mask, Table
 from hemalum.kernels import kernel
 from hemalum.phantoms.canvas import Canvas
 
@@ -57,7 +57,7 @@ def _reach(nucleus: np.void, direction: float) -> float:
 
 
 @kernel
-def _drop_crowded(nuclei: Table, by_x: Labels, spacing: float, is_kept: Mask) -> None:
+def _drop_crowded(nuclei: Table, by_x: Integers, spacing: float, is_kept: Mask) -> None:
     xs = nuclei["x"][by_x]
     for i, one in enumerate(nuclei):
         far = spacing * (one["long"] + 12)

@@ -15,6 +15,7 @@ from hemalum.io.store import Store
 from hemalum.learning.detector import Detector
 from hemalum.nuclei.detection import NucleusFinder
 from hemalum.nuclei.measure import COLUMNS, measure_nuclei
+from hemalum.nuclei.plausibility import Signs, gather_signs
 from hemalum.pipelines.models import built_in_detector, describe_model, read_finder
 from hemalum.pipelines.preparation import GroundRule, Prepared, check_scale, prepare
 from hemalum.pipelines.scale import estimate_mpp
@@ -26,16 +27,12 @@ from hemalum.settings.run import Execution, refuse_unknown, take_settings
 from hemalum.settings.scores import ScoreSettings
 from hemalum.tiling.windows import Grid, Window, map_windows
 from hemalum.tissue.mask import Ground
-from hemalum.tissue.stains import stray_brown
 
 Model: TypeAlias = str | PathLike[str]
 
 COARSEST_MPP = 2.0
 CELL = 4
 """The ground is stored for every so many pixels of the finder's grid."""
-MAX_STRAY_SHARE = 0.4
-MIN_BROWN_SHARE = 0.02
-USUAL_AREAS_UM2 = (11.0, 160.0)
 
 
 def count(
@@ -103,8 +100,7 @@ class _Found(NamedTuple):
     nuclei: Table
     outlines: Outlines
     ground: Classes
-    brown: tuple[int, int, int]
-    """Sampled pixels: those of tissue, the brown ones, and those of them far from brown nuclei."""
+    signs: Signs
 
 
 @dataclass(frozen=True)
@@ -129,13 +125,13 @@ class NucleusTask:
         nuclei[list(COLUMNS)] = measured[is_kept]
         nuclei["x"], nuclei["y"] = x[is_kept] * self.downsample, y[is_kept] * self.downsample
         outlines = detection.outlines.select(is_kept).placed(outer.left, outer.top, self.downsample)
-        rgb, labels, cells = (
-            np.ascontiguousarray(each[window.inside][:: self.cell, :: self.cell])
-            for each in (window.rgb, detection.labels, ground)
+        is_tissue, is_positive = ground == Ground.TISSUE, detection.positivity >= self.finder.cutoff
+        signs = gather_signs(
+            window.rgb, white, is_tissue, detection, is_positive, measured["area_um2"]
         )
-        is_positive = np.append(False, detection.positivity >= self.finder.cutoff)[labels]
-        brown = stray_brown(rgb, white, cells == Ground.TISSUE, is_positive)
-        return _Found(nuclei, outlines, cells, brown)
+        return _Found(
+            nuclei, outlines, ground[window.inside][:: self.cell, :: self.cell].copy(), signs
+        )
 
 
 def _count_windows(
@@ -148,7 +144,7 @@ def _count_windows(
     has_classes: bool,
 ) -> list[str]:
     """Fill the store, and return warnings."""
-    image, brown, sizes = prepared.image, np.zeros(3), np.zeros(2)
+    image, signs = prepared.image, np.zeros(len(Signs._fields))
     windows = map_windows(
         image, grid, counter, execution, wanted=prepared.is_wanted, label=image.name
     )
@@ -159,17 +155,8 @@ def _count_windows(
             if has_classes:
                 _look_up_classes(found.nuclei, store, cells, grid.downsample * counter.cell)
             put_nuclei(store, core.scaled(grid.downsample), found.nuclei, found.outlines)
-        brown += found.brown
-        sizes += len(found.nuclei), found.nuclei["area_um2"].sum()
-    warnings = []
-    if brown[1] > MIN_BROWN_SHARE * brown[0] and brown[2] > MAX_STRAY_SHARE * brown[1]:
-        warnings.append(
-            f"{brown[2] / brown[1]:.0%} of the brown lies outside positive nuclei: "
-            "is it a membrane or cytoplasmic stain?"
-        )
-    if sizes[0] and not USUAL_AREAS_UM2[0] < sizes[1] / sizes[0] < USUAL_AREAS_UM2[1]:
-        warnings.append(f"the mean nucleus is {sizes[1] / sizes[0]:.0f} um2: is the scale right?")
-    return warnings
+        signs += found.signs
+    return Signs(*signs).warnings()
 
 
 def _look_up_classes(nuclei: Table, store: Store, cells: Box, downsample: float) -> None:

@@ -33,9 +33,9 @@ def count_job(*, explain: bool = False, roi: File = None, **options: Any) -> Job
     inputs = _inputs(options, "model", "tissue")
     if inputs["model"]:
         read_finder(inputs["model"])  # A bad model would otherwise fail every image in turn.
-    settings = [take_settings(kind, options) for kind in (CountSettings, ScoreSettings)]
+    recipe = inputs | asdict(take_settings(CountSettings, options))
+    recipe |= asdict(take_settings(ScoreSettings, options))
     refuse_unknown(options)
-    recipe = inputs | asdict(settings[0]) | asdict(settings[1])
     return _job(COUNT, count, recipe, roi, explain, ["positive", "negative", "index"])
 
 
@@ -45,6 +45,12 @@ def segment_job(*, explain: bool = False, roi: File = None, **options: Any) -> J
 
     recipe = _inputs(options, "model") | asdict(take_settings(SegmentSettings, options))
     refuse_unknown(options)
+    if recipe["model"]:
+        from hemalum.pipelines.tissue_model import read_tissue_model
+
+        read_tissue_model(recipe["model"])
+        if explain:
+            raise UsageError("--explain draws the steps of the two methods, not those of a model.")
     return _job(SEGMENT, segment, recipe, roi, explain, ["structures"])
 
 

@@ -52,7 +52,7 @@ class Prepared:
     def record(self, warnings: list[str], **fields: Any) -> Run:
         image = self.image
         return Run(
-            source=image.path and str(image.path.resolve()),
+            source=str(image.path.resolve()) if image.path else None,
             image=image.describe(),
             white=self.survey.white.tolist(),
             stains={name: getattr(self.stains, name) for name in fields.pop("stains")},

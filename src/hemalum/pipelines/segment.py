@@ -1,7 +1,7 @@
 """Finding the structures of one image."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -98,7 +98,7 @@ def with_threshold(result: SegmentResult, threshold: float) -> SegmentResult:
         raise UsageError(
             "Of the structures, only those from --method color-stats have a threshold."
         )
-    settings = SegmentSettings(**result.run.settings | {"threshold": threshold})
+    settings = replace(SegmentSettings(**result.run.settings), threshold=threshold)
     changed = SegmentResult(result.store.temporary_copy()).change(
         regions=result.run.regions, settings=asdict(settings)
     )
@@ -153,8 +153,9 @@ def store_structures(result: SegmentResult, windows: Iterable[tuple[Box, _Found]
     """Pieces are stored as they come, and renumbered once all have been joined."""
     store, run, described = result.store, result.run, {}
     for core, found in windows:
-        for layer, raster in (*found.layers.items(), ("labels", found.pieces)):
+        for layer, raster in found.layers.items():
             store.put(layer, core, raster)
+        store.put("labels", core, found.pieces)
         described[core] = found.described
     if not described:
         store.set("kinds", [Kind.STROMA])

@@ -61,6 +61,12 @@ class Survey:
         rgb, lost = self.image.read(closer, downsample)
         return lost is not None or not is_blank(rgb, self.white)
 
+    def middle_of_tissue(self) -> tuple[float, float]:
+        """A full-resolution point in tissue, as near to the middle of all tissue as can be."""
+        points = np.array([spot[:2] for spot in self._spots_with_tissue()])
+        x, y = points[np.linalg.norm(points - points.mean(axis=0), axis=1).argmin()]
+        return x, y
+
     def _thumbnail_of(self, box: Box) -> RGB:
         shown = self.frame.scaled(1 / self.step)
         part = box.scaled(1 / self.step).clipped(shown)

@@ -80,7 +80,7 @@ def _crop(result: Result, spot: HotSpot) -> str:
 def _structures(result: SegmentResult) -> dict[str, Any]:
     table, pairs, cells = result.ranked(), result.neighbours, result.fat_cells["diameter_um"]
     largest = zip(*(values[:LARGEST_STRUCTURES].tolist() for values in table.values()), strict=True)
-    kinds, meetings = result.edited.kinds, {}
+    kinds, meetings = result.edited.kinds, dict[tuple[str, ...], list[Any]]()
     for a, b, distance, border in pairs.tolist():
         tally = meetings.setdefault(tuple(sorted((kinds[a], kinds[b]))), [0, 0, 0.0, []])
         tally[:3] = tally[0] + 1, tally[1] + (border > 0), tally[2] + border

@@ -142,7 +142,7 @@ class Result(ABC):
             if image.box() == self.frame:
                 return image.read(box, downsample).rgb
         step = downsample / self._backdrop_downsample
-        return sample_labels(self._read_backdrop, box, step, step)  # type: ignore[arg-type,return-value]
+        return sample_labels(self._read_backdrop, box, step, step)
 
     def overlay(self) -> RGB:
         """The whole image with outlines, a legend and, if the scale is known, a scale bar."""

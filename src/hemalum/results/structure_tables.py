@@ -107,8 +107,10 @@ def measure_fat_cells(result: "SegmentResult") -> Columns:
     number, area = np.concatenate(list(numbers.values())), graph.areas * mpp**2
     is_cell = (graph.codes > 0) & (graph.frame == 0)
     is_cell &= (area >= CELL_AREAS_UM2[0]) & (area <= CELL_AREAS_UM2[1])
-    x, y = (np.bincount(number, v) / graph.areas * result.run.downsample for v in np.vstack(sums).T)
-    columns = {"structure": graph.codes, "x": x, "y": y, "area_um2": area}
+    centres = [
+        np.bincount(number, v) / graph.areas * result.run.downsample for v in np.vstack(sums).T
+    ]
+    columns = {"structure": graph.codes, "x": centres[0], "y": centres[1], "area_um2": area}
     columns["diameter_um"] = 2 * np.sqrt(area / np.pi)
     return {name: values[is_cell] for name, values in columns.items()}
 

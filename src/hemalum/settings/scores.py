@@ -26,5 +26,5 @@ class ScoreSettings:
             raise UsageError(f"--category is {self.category!r}, but must be one of {choices}.")
         if not 0 < self.moderate <= self.strong:
             raise UsageError(
-                f"--moderate ({self.moderate}) must be above 0 and at most --strong ({self.strong})."
+                f"--moderate ({self.moderate}) must lie between 0 and --strong ({self.strong})."
             )

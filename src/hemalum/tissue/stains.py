@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from hemalum.arrays import RGB, Floats, Mask
@@ -72,7 +71,7 @@ def require_brightfield(name: str, thumbnail: RGB, white: Floats) -> None:
 
 def measure_stains(sample: list[RGB], white: Floats) -> Stains:
     density = optical_density(thin_out(sample, SAMPLE_PIXELS), white)
-    dab = density[_is_clear_dab(density)] @ H_DAB[:, 1]
+    dab = density[is_clear_dab(density)] @ H_DAB[:, 1]
     is_stained = density @ np.ones(3, np.float32) > STAINED_DEPTH
     density = density[is_stained & (density[:, 1] < BLACK_DENSITY)]
     if len(density) < MIN_PIXELS:
@@ -94,15 +93,5 @@ def _upper_quartile(values: Floats) -> float:
     return float(np.quantile(values, 0.75)) if len(values) >= MIN_PIXELS else 0.0
 
 
-def stray_brown(rgb: RGB, white: Floats, tissue: Mask, positive: Mask) -> tuple[int, int, int]:
-    """How many pixels are tissue, clearly brown, and brown but not on or next to `positive`."""
-    density = optical_density(rgb, white)
-    is_brown = tissue & _is_clear_dab(density)
-    is_far = (
-        cv2.dilate(positive.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) == 0
-    )
-    return int(tissue.sum()), int(is_brown.sum()), int((is_brown & is_far).sum())
-
-
-def _is_clear_dab(density: Floats) -> Mask:
+def is_clear_dab(density: Floats) -> Mask:
     return (density @ H_DAB[:, 1] > CLEAR_DAB) & (density[..., 2] > 1.15 * density[..., 0])
