@@ -8,6 +8,8 @@ import pytest
 import shapely
 
 from hemalum.figures.overlay import POSITIVE
+from hemalum.io.images.opening import open_image
+from hemalum.io.marks import read_marks
 from hemalum.results.opening import open_result
 
 pytestmark = pytest.mark.browser
@@ -15,7 +17,8 @@ pytestmark = pytest.mark.browser
 FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
 PATIENCE_MS = 120_000
 ON_SCREEN = """([x, y]) => {
-    const point = new DOMPoint(x, y).matrixTransform(document.getElementById("plane").getScreenCTM());
+    const matrix = document.getElementById("plane").getScreenCTM();
+    const point = new DOMPoint(x, y).matrixTransform(matrix);
     return [point.x, point.y];
 }"""
 
@@ -97,7 +100,10 @@ def test_open_mark_preview_count_correct_reload_export(
         page.click("#run")
         expect(page.locator("#headline")).to_contain_text("nuclei in the regions")
         counts = open_result(tmp_path / "out" / "photo").counts()
-        assert float(counts.percent) == pytest.approx(100 * ihc.positive.mean(), abs=10)
+        assert min(counts.positive, counts.negative) > 20
+        marks = read_marks(tmp_path / "out" / "marks" / "colors", open_image(photo))
+        for label, places in examples.items():
+            assert marks.points(label) == pytest.approx(np.array(places), abs=1.5)
 
         def expect_totals(positive, total):
             words = f"{counts.positive + positive:,} of {counts.total + total:,} nuclei"

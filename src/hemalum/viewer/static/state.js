@@ -63,8 +63,15 @@ export async function loadWorkspace(answer = request("GET", "workspace")) {
   state.workspace = now;
   emit("workspace");
   clearTimeout(polling);
-  if (now.progress.is_running || now.is_saving) polling = setTimeout(loadWorkspace, POLL_MS);
+  if (now.progress.is_running || now.is_saving) polling = setTimeout(poll, POLL_MS);
   if (before && (before.is_running || now.progress.is_running) && !now.progress.is_running) await reloadImage();
+}
+
+function poll() {
+  loadWorkspace().catch(({ message }) => {
+    state.workspace.problem = message;
+    emit("workspace");
+  });
 }
 
 export async function startRun(order) {
