@@ -127,6 +127,11 @@ def test_open_mark_preview_count_correct_reload_export(
         expect(page.locator("#saving")).to_contain_text("Saved")
         page.reload()
         expect_totals(-1, 1)
+        expect(page.locator("#map")).to_be_hidden()
+        for _ in range(2):
+            page.keyboard.press("+")
+        expect(page.locator("#map")).to_be_visible()
+        expect(page.locator("#scale-bar")).to_have_text("20 µm")
         page.goto("about:blank")
 
     with serving(tmp_path / "out") as url:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from hemalum.cli.common import Mpp, say
+from hemalum.cli.common import Mpp, say, warn
 
 
 def view(
@@ -43,3 +43,5 @@ def view(
     if browser:  # Some browsers keep their caller waiting until they close.
         Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
     server.serve()
+    if workspace.saver.problem:
+        warn(workspace.saver.problem)

@@ -85,7 +85,7 @@ function structureTables({ rows }) {
     [swatch(colour), kind],
     ...[["count", 0], ["area_mm2", 3], ["percent_of_tissue", 1]].map(([key, n]) => figure(whole[`${kind}_${key}`], n)),
   ]);
-  kinds.push(["stroma and the rest", "", "", figure(whole.outside_structures_percent, 1)]);
+  kinds.push(["stroma, the rest", "", "", figure(whole.outside_structures_percent, 1)]);
   return [
     table(["Kind (no diagnosis)", "Number", "mm²", "% of tissue"], kinds),
     partTable(rows, ["Structures", "Tissue mm²"], (row) => [figure(row.structures), figure(row.tissue_mm2, 3)]),

@@ -85,7 +85,16 @@ function showRun() {
   list("run-problems", progress.problems);
 }
 
+/** A result from a model that is not on offer cannot be had again from here. */
+function isPrecious(result) {
+  const made = result?.models.nuclei ?? "built in";
+  return made !== "built in" && !state.workspace.models.some((name) => made.startsWith(`${name} `));
+}
+
 async function run(image) {
+  const isDone = state.workspace.images.some(({ status }) => status === "ok");
+  const question = "Replace earlier results by those of the model and settings shown? Corrections are kept.";
+  if ((image === null ? isDone : isPrecious(state.image.result)) && !confirm(question)) return;
   await startRun({ recipe: recipe(), image });
   emit("run");
 }

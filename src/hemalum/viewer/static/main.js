@@ -4,6 +4,7 @@ import { request } from "./api.js";
 import "./cutoff.js";
 import { $, element, figure, list, tell } from "./dom.js";
 import "./keys.js";
+import "./map.js";
 import "./preview.js";
 import { imagePath, loadWorkspace, on, openImage, state } from "./state.js";
 

@@ -5,7 +5,7 @@ import { magnification, view } from "./stage.js";
 import { hasFreshFigures, on, state } from "./state.js";
 
 export const IHC_COLOURS = { positive: "#ff9600", negative: "#005feb", background: "#f0e442" };
-const OWN_COLOURS = ["#009e73", "#d55e00", "#56b4e9", "#141414", "#ebbe00", "#0072b2", "#cc79a7"];
+const OWN_COLOURS = ["#141414", "#56b4e9", "#009e73", "#d55e00", "#ebbe00", "#0072b2", "#cc79a7"];
 let labels = [];
 /** The places of corrections, each with its sign. */
 let touched = [];

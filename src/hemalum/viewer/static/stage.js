@@ -3,19 +3,17 @@
 import { $ } from "./dom.js";
 import { emit, imagePath, on, state } from "./state.js";
 
-const TILE = 512;
+export const TILE = 512;
 const OVERLAY_FINEST_LEVEL = -3;
 const SCALE_BAR_PX = 150;
+/** From this many µm per pixel of the screen, the dots of nuclei would hide the tissue. */
+const CROWDED_MPP = 3;
+const FAINTEST = 0.35;
 
 export const viewer = OpenSeadragon({
   element: $("stage"),
   drawer: "canvas",
   showNavigationControl: false,
-  showNavigator: true,
-  navigatorAutoFade: false,
-  navigatorId: "map",
-  navigatorBackground: "#3b3f46",
-  navigatorDisplayRegionColor: "#d55e00",
   keyboardNavEnabled: false,
   gestureSettingsMouse: { clickToZoom: false },
   maxZoomPixelRatio: 8,
@@ -80,7 +78,8 @@ function keepOnly(kept) {
 
 function applyOpacity() {
   const opacity = overlay.isHidden ? 0 : Number($("opacity").value);
-  overlay.layers[0]?.setOpacity(overlay.isCovered ? 0 : opacity);
+  const room = state.image?.result?.totals ? (CROWDED_MPP * magnification()) / (state.image.mpp ?? 0) : 1;
+  overlay.layers[0]?.setOpacity(overlay.isCovered ? 0 : opacity * Math.min(1, Math.max(FAINTEST, room)));
   $("preview-picture").style.opacity = opacity;
   $("shapes").style.opacity = $("labels").style.opacity = opacity ? 1 : 0;
 }
@@ -128,12 +127,6 @@ function showScaleBar() {
   bar.style.width = `${(um / most) * SCALE_BAR_PX}px`;
 }
 
-function showMap() {
-  const { width, height } = view();
-  const isPart = state.image && (width < 0.9 * state.image.width || height < 0.9 * state.image.height);
-  $("map-frame").style.visibility = isPart ? "visible" : "hidden";
-}
-
 viewer.addHandler("open", () => {
   showOverlay();
   emit("view");
@@ -146,4 +139,4 @@ $("opacity").oninput = () => hideOutlines(false);
 on("open image", showImage);
 on("image", showOverlay);
 on("image view", showScaleBar);
-on("image view", showMap);
+on("view", applyOpacity);
