@@ -18,9 +18,9 @@ BLOCK = 5
 """The side of the squares within which pixels are grouped."""
 LIKE_HUES = 0.25
 """Hues are grouped while they bind each other by this share of what each binds itself."""
-SPARE_VECTORS = 12
+SPARE_VECTORS = 20
 """The last vectors of a subspace converge slowly, so more are carried than are wanted."""
-FILTER_ROUNDS, MAX_FILTER_DEGREE = 3, 40
+FILTER_ROUNDS, MAX_FILTER_DEGREE = 4, 40
 FILTER_GAIN = 6.0
 """The logarithm of what a round favours the lowest vector by. More outruns single precision."""
 
