@@ -172,8 +172,12 @@ def measure(ask, phantom, side, start):
     yield "hot spots and warnings", median_time(ask, ["/figures"]), None
     stored = median_time(lambda t: ask("/scoring", "PUT", {"threshold": t}), cutoffs)
     yield "a cut-off, stored, to totals", stored, 0.2
-    places = [{"x": x, "y": y} for x, y in phantom.centres[:REPEATS].tolist()]
-    yield "a correction, to totals", median_time(lambda p: ask("/flip", "POST", p), places), None
+
+    def add(place):
+        ask("/corrections", "POST", {"action": "add-nucleus", "positive": True, **place})
+
+    places = [{"x": x, "y": y} for x, y in rng.uniform(0, side, (REPEATS, 2)).tolist()]
+    yield "a correction, to totals", median_time(add, places), None
 
 
 def main():
