@@ -2,7 +2,7 @@
 
 python benchmarks/count_accuracy.py DATA [--train]
 
-With --train, it instead adapts the detector to every other field of ki67-breast and scores the rest.
+With --train, it instead trains on every other field of ki67-breast and scores the rest.
 """
 
 import json

@@ -44,9 +44,8 @@ def functions(data):
         "train colors": lambda: hemalum.train_colors(*marked, mpp=0.11),
     }.items():
         seconds = best_time(work)
-        print(
-            f"{name:<22} {seconds:.3f} s  {recipe / seconds:4.1f}x the recipe  {QUPATH_PER_RECIPE * recipe / seconds:4.1f}x QuPath"
-        )
+        qupath = QUPATH_PER_RECIPE * recipe / seconds
+        print(f"{name:<22} {seconds:.3f} s  {recipe / seconds:4.1f}x recipe  {qupath:4.1f}x QuPath")
     return he, ihc
 
 

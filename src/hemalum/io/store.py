@@ -67,7 +67,7 @@ class Store:
             [[application]] = store._run("PRAGMA application_id")
             [[version]] = store._run("PRAGMA user_version")
         except sqlite3.DatabaseError as error:
-            raise InputError(f"{path} is damaged ({error}). Run the image again.") from error
+            raise InputError(f"{path} is damaged ({error}). Delete it, and run again.") from error
         if application != APPLICATION_ID:
             raise InputError(f"{path} is not a hemalum result.")
         if version > VERSION:

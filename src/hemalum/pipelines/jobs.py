@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -109,9 +110,20 @@ def update_entry(ledger: Ledger, entry: Entry, result: Result) -> None:
     ledger.record(entry)
 
 
+def _measured_ledger(out: str | PathLike[str]) -> Ledger:
+    ledger = Ledger(Path(out))
+    if ledger.job not in (COUNT, SEGMENT):
+        raise UsageError(f"{out} holds the results of `{ledger.job}`, not of `count` or `segment`.")
+    return ledger
+
+
 def finished_entries(ledger: Ledger) -> Iterator[Entry]:
+    return filter(partial(_has_store, ledger), ledger.entries())
+
+
+def _has_store(ledger: Ledger, entry: Entry) -> bool:
     """A store that a failed rerun left behind is of another input, and must not be revived."""
-    return (e for e in ledger.entries() if e.rows and (ledger.out / e.stem / STORE).exists())
+    return bool(entry.rows) and (ledger.out / entry.stem / STORE).exists()
 
 
 def rescored(result: Result, *, roi: File = None, **changes: Any) -> Result:
@@ -142,15 +154,13 @@ def rescore(
     `changes` are `threshold` and the fields of `ScoreSettings`. An image that cannot take them
     keeps its results; its returned entry has the reason as its status.
     """
-    ledger, regions = Ledger(Path(out)), _existing(roi)
+    ledger, regions = _measured_ledger(out), _existing(roi)
     entries = ledger.entries()
     if cases is not None:
         assign_cases(entries, Path(cases))
         ledger.record(*entries)
-    outcomes = {entry.stem: entry for entry in entries}
-    for entry in finished_entries(ledger):
+    for entry in filter(partial(_has_store, ledger), entries):
         _protect(regions, ledger.out / entry.stem)
-        outcomes[entry.stem] = entry
         try:
             result = rescored(open_result(ledger.out / entry.stem), roi=regions, **changes)
             _ = result.areas
@@ -161,7 +171,7 @@ def rescore(
             entry.fingerprint = ""
         update_entry(ledger, entry, result)
     write_overview(ledger)
-    return list(outcomes.values())
+    return entries
 
 
 def export(
@@ -171,7 +181,7 @@ def export(
 
     Without `crop`, coordinates are on the scanner's canvas, for QuPath's --no-crop.
     """
-    ledger, files = Ledger(Path(out)), []
+    ledger, files = _measured_ledger(out), []
     entries = list(finished_entries(ledger))
     for entry in entries:
         files.append(Path(to) / f"{entry.stem}.geojson")

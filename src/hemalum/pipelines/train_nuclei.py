@@ -160,7 +160,8 @@ def _counted_area(image: Image, file: Path) -> BaseGeometry:
 
 def _check_size(pixels: int, marks: Path) -> None:
     if pixels > MAX_PIXELS:
+        mm2 = MAX_PIXELS * built_in_detector().mpp ** 2 / 1e6
         raise InputError(
-            f"The marks in {marks.name} cover over {MAX_PIXELS * built_in_detector().mpp ** 2 / 1e6:.0f} mm2. "
+            f"The marks in {marks.name} cover over {mm2:.0f} mm2. "
             "On a slide, draw a region around each part in which every nucleus is marked."
         )
