@@ -32,7 +32,7 @@ class Scoring(msgspec.Struct):
 class Look(msgspec.Struct):
     recipe: Recipe
     view: tuple[Pixel, Pixel, Pixel, Pixel]
-    downsample: float
+    downsample: Annotated[float, msgspec.Meta(gt=0, le=1e6)]
     """How many image pixels wide a pixel of the screen is."""
 
 

@@ -2,8 +2,14 @@
 
 export async function request(method, path, body) {
   const headers = { "Content-Type": "application/json" };
-  const response = await fetch(`api/${path}`, { method, headers, body: JSON.stringify(body) }).catch(() => {
-    throw new Error("The viewer has stopped, so nothing more is saved. Start `hemalum view` again.");
+  const response = await fetch(`api/${path}`, {
+    method,
+    headers,
+    body: JSON.stringify(body),
+  }).catch(() => {
+    throw new Error(
+      "The viewer has stopped, so nothing more is saved. Start `hemalum view` again.",
+    );
   });
   if (response.ok) return response.json();
   const text = await response.text();

@@ -5,7 +5,8 @@ import { on, openImage, state } from "./state.js";
 
 const NOT_RUN = "not finished";
 const hasFailed = ({ status }) => status !== "ok" && status !== NOT_RUN;
-const doubt = (row) => (hasFailed(row) ? Number.MAX_SAFE_INTEGER : row.warnings ? row.warnings.split("; ").length : 0);
+const doubt = (row) =>
+  hasFailed(row) ? Number.MAX_SAFE_INTEGER : row.warnings ? row.warnings.split("; ").length : 0;
 let shown;
 
 function order() {
@@ -22,7 +23,10 @@ export function step(way) {
 
 function headline(row) {
   if (row.status !== "ok") return hasFailed(row) ? "failed" : "";
-  return (row.warnings ? "⚠ " : "") + (row.index == null ? figure(row.structures) : `${figure(row.index, 1)}%`);
+  return (
+    (row.warnings ? "⚠ " : "") +
+    (row.index == null ? figure(row.structures) : `${figure(row.index, 1)}%`)
+  );
 }
 
 function show() {
@@ -33,13 +37,27 @@ function show() {
   $("cohort").hidden = rows.length < 2;
   const buttons = order().map((number) => {
     const row = rows[number];
-    const title = [row.image, hasFailed(row) && row.status, row.warnings].filter(Boolean).join("\n");
-    const properties = { className: "tool", title, ariaPressed: number === state.number, onclick: () => openImage(number) };
-    return element("button", properties, element("span", {}, row.image), element("small", {}, headline(row)));
+    const title = [row.image, hasFailed(row) && row.status, row.warnings]
+      .filter(Boolean)
+      .join("\n");
+    const properties = {
+      className: "tool",
+      title,
+      ariaPressed: number === state.number,
+      onclick: () => openImage(number),
+    };
+    return element(
+      "button",
+      properties,
+      element("span", {}, row.image),
+      element("small", {}, headline(row)),
+    );
   });
   $("images").replaceChildren(...buttons);
 }
 
 $("doubtful").onchange = show;
 on("workspace open", show);
-on("open", () => $("images").querySelector("[aria-pressed=true]")?.scrollIntoView({ block: "nearest" }));
+on("open", () =>
+  $("images").querySelector("[aria-pressed=true]")?.scrollIntoView({ block: "nearest" }),
+);

@@ -12,13 +12,20 @@ let settling;
 
 function drawHistogram() {
   const counts = state.figures?.histogram ?? [];
-  const [most, width, cut] = [Math.max(1, ...counts), 1 / counts.length, Number($("threshold-number").value)];
+  const [most, width, cut] = [
+    Math.max(1, ...counts),
+    1 / counts.length,
+    Number($("threshold-number").value),
+  ];
   const bars = counts.map((count, i) => {
     const height = Math.sqrt(count / most);
     const fill = `var(--${(i + 0.5) * width < cut ? "negative" : "positive"})`;
     return shape("rect", { x: i * width, y: 1 - height, width: 0.85 * width, height, fill });
   });
-  $("histogram").replaceChildren(...bars, shape("rect", { x: cut - 0.002, width: 0.004, height: 1 }));
+  $("histogram").replaceChildren(
+    ...bars,
+    shape("rect", { x: cut - 0.002, width: 0.004, height: 1 }),
+  );
 }
 
 function setControls(threshold) {
@@ -70,13 +77,16 @@ $("threshold-number").onchange = (event) => {
   move(event);
   store();
 };
-$("category").onchange = ({ target }) => change("PUT", "scoring", { category: target.value || null });
-$("reset-threshold").onclick = () => change("PUT", "scoring", { threshold: state.image.result.default_threshold });
+$("category").onchange = ({ target }) =>
+  change("PUT", "scoring", { category: target.value || null });
+$("reset-threshold").onclick = () =>
+  change("PUT", "scoring", { threshold: state.image.result.default_threshold });
 $("share-scoring").onclick = async () => {
   const { threshold = null, category = null } = state.image.result.settings;
   const words = threshold === null ? "its own default cut-off" : `the cut-off ${threshold}`;
   if (!confirm(`Give every image ${words}, and this band?`)) return;
-  if (await change("PUT", "scoring", { threshold, category, others: true })) tell(`Every image now has ${words}.`);
+  if (await change("PUT", "scoring", { threshold, category, others: true }))
+    tell(`Every image now has ${words}.`);
 };
 on("open", () => (tried = null));
 on("image", show);

@@ -8,13 +8,17 @@ import { correct } from "./tools.js";
 
 const CLOSE_UP_UM = 40;
 
-const link = (text, onclick, more) => element("button", { className: "link", onclick, ...more }, text);
+const link = (text, onclick, more) =>
+  element("button", { className: "link", onclick, ...more }, text);
 const around = (x, y, reach) => [x - reach, y - reach, x + reach, y + reach];
 const fact = (name, value) => element("div", {}, element("dt", {}, name), element("dd", {}, value));
 
 function table(heads, rows) {
-  const tr = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, ...[cell].flat())));
-  return rows.length ? element("table", {}, tr("th", heads), ...rows.map((cells) => tr("td", cells))) : "";
+  const tr = (tag, cells) =>
+    element("tr", {}, ...cells.map((cell) => element(tag, {}, ...[cell].flat())));
+  return rows.length
+    ? element("table", {}, tr("th", heads), ...rows.map((cells) => tr("td", cells)))
+    : "";
 }
 
 function headline(large, words, ...lines) {
@@ -24,7 +28,9 @@ function headline(large, words, ...lines) {
 
 function scope() {
   if (regions().size) return "the regions";
-  return state.image.corrections.some(({ action }) => action === "exclude") ? "all but the exclusions" : "the whole image";
+  return state.image.corrections.some(({ action }) => action === "exclude")
+    ? "all but the exclusions"
+    : "the whole image";
 }
 
 export function showTotals(totals) {
@@ -40,7 +46,10 @@ export function showTotals(totals) {
   );
   $("facts").replaceChildren(
     totals.category ? fact("Band", totals.category) : "",
-    fact("1+ / 2+ / 3+", [totals.weak, totals.moderate, totals.strong].map((n) => figure(n)).join(" / ")),
+    fact(
+      "1+ / 2+ / 3+",
+      [totals.weak, totals.moderate, totals.strong].map((n) => figure(n)).join(" / "),
+    ),
     fact("H-score", figure(totals.h_score)),
     fact("Allred", `${totals.allred_proportion} + ${totals.allred_intensity} = ${totals.allred}`),
   );
@@ -52,7 +61,9 @@ function partCells({ region, tissue }) {
   const remove = () => correct("remove-region", { name: region });
   return [
     box ? link(name, () => goTo(box)) : name,
-    region && !tissue ? link("×", remove, { title: "Remove this region", ariaLabel: `Remove ${region}` }) : "",
+    region && !tissue
+      ? link("×", remove, { title: "Remove this region", ariaLabel: `Remove ${region}` })
+      : "",
   ];
 }
 
@@ -80,15 +91,27 @@ function nucleusTables({ rows, hot_spots: spots }) {
 function structureTables({ rows }) {
   const [whole] = rows;
   if (whole.status !== "ok") headline("No figures", "", whole.status);
-  else headline(figure(whole.structures), "structures", `in ${figure(whole.tissue_mm2, 2)} mm² of tissue in ${scope()}`);
+  else
+    headline(
+      figure(whole.structures),
+      "structures",
+      `in ${figure(whole.tissue_mm2, 2)} mm² of tissue in ${scope()}`,
+    );
   const kinds = Object.entries(state.image.result.legend).map(([kind, colour]) => [
     [swatch(colour), kind],
-    ...[["count", 0], ["area_mm2", 3], ["percent_of_tissue", 1]].map(([key, n]) => figure(whole[`${kind}_${key}`], n)),
+    ...[
+      ["count", 0],
+      ["area_mm2", 3],
+      ["percent_of_tissue", 1],
+    ].map(([key, n]) => figure(whole[`${kind}_${key}`], n)),
   ]);
   kinds.push(["stroma, the rest", "", "", figure(whole.outside_structures_percent, 1)]);
   return [
     table(["Kind (no diagnosis)", "Number", "mm²", "% of tissue"], kinds),
-    partTable(rows, ["Structures", "Tissue mm²"], (row) => [figure(row.structures), figure(row.tissue_mm2, 3)]),
+    partTable(rows, ["Structures", "Tissue mm²"], (row) => [
+      figure(row.structures),
+      figure(row.tissue_mm2, 3),
+    ]),
   ];
 }
 
@@ -106,7 +129,9 @@ function showFigures() {
 function describe({ action, name, kind, positive, x, y, shape }) {
   const detail = name ?? kind ?? { true: "positive", false: "negative" }[positive];
   const text = action.replace("-", " ") + (detail ? `: ${detail}` : "");
-  const box = shape ? bounds(fromText(shape)) : x != null && around(x, y, CLOSE_UP_UM / (state.image.mpp ?? 0.5));
+  const box = shape
+    ? bounds(fromText(shape))
+    : x != null && around(x, y, CLOSE_UP_UM / (state.image.mpp ?? 0.5));
   return element("li", {}, box ? link(text, () => goTo(box)) : text);
 }
 
@@ -120,9 +145,12 @@ function showResult() {
   if (result.totals) showTotals(result.totals);
   else $("facts").replaceChildren();
   const { settings, models } = result;
-  const used = Object.entries(models).map(([role, model]) => `Model of ${role}: ${model.replace(/ [0-9a-f]{64}$/, "")}.`);
+  const used = Object.entries(models).map(
+    ([role, model]) => `Model of ${role}: ${model.replace(/ [0-9a-f]{64}$/, "")}.`,
+  );
   const tau = settings.tau ? `, tau ${settings.tau}` : "";
-  $("made-with").textContent = used.join(" ") || `Made with ${settings.method}, detail ${settings.detail} µm${tau}.`;
+  $("made-with").textContent =
+    used.join(" ") || `Made with ${settings.method}, detail ${settings.detail} µm${tau}.`;
   const { corrections } = state.image;
   $("history").hidden = !corrections.length;
   $("history").firstChild.textContent = `Corrections by hand (${corrections.length})`;

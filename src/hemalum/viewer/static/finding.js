@@ -10,8 +10,15 @@ let isChosen = false;
 let medianTau = false;
 
 export function recipe() {
-  const tau = $("tau").value === $("tau").min ? (medianTau ? "median" : null) : Number($("tau").value);
-  return { job: job(), model: $("model").value, method: $("method").value, detail: Number($("detail").value), tau };
+  const tau =
+    $("tau").value === $("tau").min ? (medianTau ? "median" : null) : Number($("tau").value);
+  return {
+    job: job(),
+    model: $("model").value,
+    method: $("method").value,
+    detail: Number($("detail").value),
+    tau,
+  };
 }
 
 export function chooseModel(model) {
@@ -34,9 +41,15 @@ function followResult() {
   if (result?.job === "segment") {
     const { method, detail, tau } = result.settings;
     medianTau = tau === "median";
-    [$("method").value, $("detail").value, $("tau").value] = [method, detail, Number(tau) || $("tau").min];
+    [$("method").value, $("detail").value, $("tau").value] = [
+      method,
+      detail,
+      Number(tau) || $("tau").min,
+    ];
   } else if (result) {
-    $("model").value = state.workspace.models.find((name) => result.models.nuclei.startsWith(`${name} `)) ?? "built-in";
+    $("model").value =
+      state.workspace.models.find((name) => result.models.nuclei.startsWith(`${name} `)) ??
+      "built-in";
   } else if (state.image.marks.colors.length) $("model").value = "marks";
   showRecipe();
 }
@@ -47,16 +60,21 @@ function showScale() {
   $("find").hidden = !image;
   $("no-scale").hidden = !isAsked;
   $("scale-others").hidden = !isAsked || state.workspace.images.length < 2;
-  $("no-scale").textContent = `This image has no usable scale (${image?.mpp_source}). Enter it to go on: about 0.25 for a 40x scan, 0.5 for 20x. For a camera, photograph a stage micrometer.`;
+  $("no-scale").textContent =
+    `This image has no usable scale (${image?.mpp_source}). Enter it to go on: about 0.25 for a 40x scan, 0.5 for 20x. For a camera, photograph a stage micrometer.`;
   if (document.activeElement !== $("mpp")) $("mpp").value = image?.mpp ?? "";
 }
 
 function showMarked() {
   const marks = Object.values(state.image?.marks ?? {}).flat();
-  const counts = new Map(state.image?.marks.colors.length ? Object.keys(IHC_COLOURS).map((name) => [name, 0]) : []);
+  const counts = new Map(
+    state.image?.marks.colors.length ? Object.keys(IHC_COLOURS).map((name) => [name, 0]) : [],
+  );
   for (const { label } of marks) counts.set(label, (counts.get(label) ?? 0) + 1);
   const words = [...counts].map(([label, count]) => `${count} ${label}`).join(", ");
-  const advice = state.image?.marks.tissue.length ? " Help tells how to train on your own classes." : "";
+  const advice = state.image?.marks.tissue.length
+    ? " Help tells how to train on your own classes."
+    : "";
   $("marked").textContent = words && `Marks on this image: ${words}.${advice}`;
 }
 
@@ -64,7 +82,9 @@ function showModels() {
   const models = [...Object.keys(OWN_MODELS), ...state.workspace.models];
   if (String(models) === String([...$("model").options].map(({ value }) => value))) return;
   const chosen = $("model").value;
-  $("model").replaceChildren(...models.map((value) => element("option", { value }, OWN_MODELS[value] ?? value)));
+  $("model").replaceChildren(
+    ...models.map((value) => element("option", { value }, OWN_MODELS[value] ?? value)),
+  );
   if (models.includes(chosen)) $("model").value = chosen;
 }
 
@@ -77,10 +97,13 @@ function showRun() {
   $("run-all").textContent = `Run all ${figure(images.length)}`;
   $("save-model").hidden = $("model").value !== "marks";
   $("running").hidden = !progress.is_running;
-  const doing = progress.is_stopping ? "Stopping" : `${progress.finished} of ${progress.images} done`;
+  const doing = progress.is_stopping
+    ? "Stopping"
+    : `${progress.finished} of ${progress.images} done`;
   $("running").querySelector("p").textContent = `${doing}. ${progress.label}`;
   const bar = $("running").querySelector("progress");
-  if (progress.finished + progress.share) bar.value = (progress.finished + progress.share) / progress.images;
+  if (progress.finished + progress.share)
+    bar.value = (progress.finished + progress.share) / progress.images;
   else bar.removeAttribute("value");
   list("run-problems", progress.problems);
 }
@@ -93,7 +116,8 @@ function isPrecious(result) {
 
 async function run(image) {
   const isDone = state.workspace.images.some(({ status }) => status === "ok");
-  const question = "Replace earlier results by those of the model and settings shown? Corrections are kept.";
+  const question =
+    "Replace earlier results by those of the model and settings shown? Corrections are kept.";
   if ((image === null ? isDone : isPrecious(state.image.result)) && !confirm(question)) return;
   await startRun({ recipe: recipe(), image });
   emit("run");
@@ -110,7 +134,10 @@ for (const id of ["job", "model", "method", "detail", "tau"]) {
 $("scale").onsubmit = (event) => {
   event.preventDefault();
   document.activeElement.blur();
-  change("PUT", "scale", { mpp: Number($("mpp").value), others: $("scale-others").firstChild.checked });
+  change("PUT", "scale", {
+    mpp: Number($("mpp").value),
+    others: $("scale-others").firstChild.checked,
+  });
 };
 $("run").onclick = () => run(state.number);
 $("run-all").onclick = () => run(null);

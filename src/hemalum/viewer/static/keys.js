@@ -29,7 +29,8 @@ const ACTIONS = {
 function isTaken(target, key) {
   if (document.querySelector("dialog[open]")) return true;
   if (target.matches("[type=range], select")) return /^(arrow|page)/.test(key);
-  if (target.matches("button, summary, [type=checkbox]")) return key === " " && !$("field").matches(":hover");
+  if (target.matches("button, summary, [type=checkbox]"))
+    return key === " " && !$("field").matches(":hover");
   return target.matches("input");
 }
 

@@ -15,10 +15,19 @@ function showHeader() {
   $("size").textContent = image ? `${figure(image.width)} × ${figure(image.height)} px` : "";
   $("report").hidden = $("export").hidden = !image?.result;
   $("report").href = `api/${imagePath()}/report`;
-  const isFailure = !["ok", "not finished"].includes(status) && !workspace.progress.problems.some((p) => p.includes(status));
-  list("problems", [...new Set([state.failure, workspace.problem, isFailure && status, ...(image?.problems ?? [])])]);
-  const tables = workspace.problem ? "Tables are out of date" : workspace.is_saving ? "Saved. Updating the tables…" : "Saved";
-  const hasWork = image?.result || image?.corrections.length || Object.values(image?.marks ?? {}).flat().length;
+  const isFailure =
+    !["ok", "not finished"].includes(status) &&
+    !workspace.progress.problems.some((p) => p.includes(status));
+  list("problems", [
+    ...new Set([state.failure, workspace.problem, isFailure && status, ...(image?.problems ?? [])]),
+  ]);
+  const tables = workspace.problem
+    ? "Tables are out of date"
+    : workspace.is_saving
+      ? "Saved. Updating the tables…"
+      : "Saved";
+  const hasWork =
+    image?.result || image?.corrections.length || Object.values(image?.marks ?? {}).flat().length;
   $("saving").textContent = state.unsaved ? "Saving…" : hasWork ? tables : "";
 }
 
@@ -26,7 +35,9 @@ $("export").onclick = async () => {
   const path = `${imagePath()}/files`;
   $("files").replaceChildren("Bringing the files up to date…");
   $("export-dialog").showModal();
-  const names = await request("GET", path).catch((error) => $("files").replaceChildren(error.message));
+  const names = await request("GET", path).catch((error) =>
+    $("files").replaceChildren(error.message),
+  );
   if (!names) return;
   const links = names.map((name) => {
     const href = `api/${path}/${name.split("/").map(encodeURIComponent).join("/")}`;

@@ -15,12 +15,19 @@ function showPicture() {
   const href = `api/${imagePath()}/tiles/${Math.max(0, Math.ceil(Math.log2(longest / TILE)))}/0/0`;
   if (href === picture.getAttribute("href")) return;
   setAttributes(picture, { href, width, height });
-  setAttributes(map, { viewBox: `0 0 ${width} ${height}`, width: (SIDE_PX * width) / longest, height: (SIDE_PX * height) / longest });
+  setAttributes(map, {
+    viewBox: `0 0 ${width} ${height}`,
+    width: (SIDE_PX * width) / longest,
+    height: (SIDE_PX * height) / longest,
+  });
 }
 
 function showView() {
   const { x, y, width, height } = view();
-  const isPart = viewer.isOpen() && state.image && (width < 0.9 * state.image.width || height < 0.9 * state.image.height);
+  const isPart =
+    viewer.isOpen() &&
+    state.image &&
+    (width < 0.9 * state.image.width || height < 0.9 * state.image.height);
   map.style.visibility = isPart ? "visible" : "hidden";
   if (isPart) setAttributes(frame, { x, y, width, height });
 }

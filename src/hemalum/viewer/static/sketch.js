@@ -17,15 +17,22 @@ export function markColour(purpose, label) {
   return OWN_COLOURS[[...ownClasses(), label].indexOf(label) % OWN_COLOURS.length];
 }
 
-export const line = (points, attributes) => shape("polyline", { points: [points[0], ...points].join(" "), ...attributes });
+export const line = (points, attributes) =>
+  shape("polyline", { points: [points[0], ...points].join(" "), ...attributes });
 
 export function stroke({ points, radius }, colour) {
   const rim = line(points, { stroke: "#fff", "stroke-width": 2.6 * radius });
-  return shape("g", { opacity: 0.85, class: "mark" }, rim, line(points, { stroke: colour, "stroke-width": 2 * radius }));
+  return shape(
+    "g",
+    { opacity: 0.85, class: "mark" },
+    rim,
+    line(points, { stroke: colour, "stroke-width": 2 * radius }),
+  );
 }
 
 export const toText = (points) => points.map((point) => point.join(" ")).join(", ");
-export const fromText = (text) => text.match(/[-.\d]+ [-.\d]+/g).map((pair) => pair.split(" ").map(Number));
+export const fromText = (text) =>
+  text.match(/[-.\d]+ [-.\d]+/g).map((pair) => pair.split(" ").map(Number));
 
 export function bounds(points) {
   const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
@@ -59,11 +66,19 @@ function drawShapes() {
     for (const { action, x, y } of corrections) {
       if (x !== undefined) touched.push([action.startsWith("delete") ? "×" : "•", x, y]);
     }
-    if (!result) for (const points of drafts(corrections).values()) shapes.push(line(points, { class: "thin region" }));
-    for (const [name, box] of regions()) if (box) labels.push([name, (box[0] + box[2]) / 2, box[1]]);
+    if (!result)
+      for (const points of drafts(corrections).values())
+        shapes.push(line(points, { class: "thin region" }));
+    for (const [name, box] of regions())
+      if (box) labels.push([name, (box[0] + box[2]) / 2, box[1]]);
     for (const spot of hasFreshFigures() ? state.figures.hot_spots : []) {
       shapes.push(shape("circle", { cx: spot.x, cy: spot.y, r: spot.radius, class: "thin spot" }));
-      labels.push([`Hot spot of ${figure(spot.total)}: ${figure(spot.percent, 1)}%`, spot.x, spot.y + spot.radius, spot.radius]);
+      labels.push([
+        `Hot spot of ${figure(spot.total)}: ${figure(spot.percent, 1)}%`,
+        spot.x,
+        spot.y + spot.radius,
+        spot.radius,
+      ]);
     }
     for (const [purpose, strokes] of Object.entries(marks)) {
       shapes.push(...strokes.map((mark) => stroke(mark, markColour(purpose, mark.label))));
@@ -77,7 +92,10 @@ function follow() {
   const [{ x, y }, scale] = [view(), magnification()];
   setAttributes($("plane"), { transform: `scale(${scale}) translate(${-x} ${-y})` });
   const legible = labels.filter(([, , , radius = Infinity]) => radius * scale > 40);
-  const write = (lift) => ([text, left, top]) => shape("text", { x: (left - x) * scale, y: (top - y) * scale - lift }, text);
+  const write =
+    (lift) =>
+    ([text, left, top]) =>
+      shape("text", { x: (left - x) * scale, y: (top - y) * scale - lift }, text);
   $("labels").replaceChildren(...legible.map(write(10)), ...touched.map(write(0)));
 }
 

@@ -29,12 +29,18 @@ let shownImage = null;
 
 /** A pixel of the server's level n is 2 ** n image pixels wide. */
 function tileSource(layer, finest, query = "") {
-  const [width, height] = [state.image.width, state.image.height].map((side) => side * 2 ** -finest);
+  const [width, height] = [state.image.width, state.image.height].map(
+    (side) => side * 2 ** -finest,
+  );
   const maxLevel = Math.ceil(Math.log2(Math.max(width, height, 2)));
   const minLevel = Math.min(maxLevel + finest, Math.log2(TILE));
   const path = `api/${imagePath()}/${layer}`;
   return {
-    ...{ width, height, maxLevel, minLevel, tileSize: TILE },
+    width,
+    height,
+    maxLevel,
+    minLevel,
+    tileSize: TILE,
     getTileUrl: (level, x, y) => `${path}/${maxLevel - level + finest}/${x}/${y}${query}`,
     hasTransparency: () => layer === "overlay",
   };
@@ -58,7 +64,11 @@ function showOverlay() {
   if (revision === null) return keepOnly(null);
   viewer.addTiledImage({
     tileSource: tileSource("overlay", OVERLAY_FINEST_LEVEL, `?revision=${revision}`),
-    ...{ width: state.image.width, opacity: 0, preload: true, immediateRender: true, minPixelRatio: 0.7 },
+    width: state.image.width,
+    opacity: 0,
+    preload: true,
+    immediateRender: true,
+    minPixelRatio: 0.7,
     success: ({ item }) => {
       if (path !== shownImage || revision !== overlay.wanted) return viewer.world.removeItem(item);
       overlay.layers.push(item);
@@ -78,8 +88,12 @@ function keepOnly(kept) {
 
 function applyOpacity() {
   const opacity = overlay.isHidden ? 0 : Number($("opacity").value);
-  const room = state.image?.result?.totals ? (CROWDED_MPP * magnification()) / (state.image.mpp ?? 0) : 1;
-  overlay.layers[0]?.setOpacity(overlay.isCovered ? 0 : opacity * Math.min(1, Math.max(FAINTEST, room)));
+  const room = state.image?.result?.totals
+    ? (CROWDED_MPP * magnification()) / (state.image.mpp ?? 0)
+    : 1;
+  overlay.layers[0]?.setOpacity(
+    overlay.isCovered ? 0 : opacity * Math.min(1, Math.max(FAINTEST, room)),
+  );
   $("preview-picture").style.opacity = opacity;
   $("shapes").style.opacity = $("labels").style.opacity = opacity ? 1 : 0;
 }
@@ -97,7 +111,8 @@ export function hideOutlines(isHidden = !overlay.isHidden) {
 
 // The image is as wide in the viewport's coordinates as in its own pixels, so the two are one.
 export const view = (isCurrent = true) => viewer.viewport.getBounds(isCurrent);
-export const magnification = (isCurrent = true) => viewer.viewport.getContainerSize().x / view(isCurrent).width;
+export const magnification = (isCurrent = true) =>
+  viewer.viewport.getContainerSize().x / view(isCurrent).width;
 
 export function pointAt(position) {
   const { x, y } = viewer.viewport.pointFromPixel(position, true);
@@ -122,7 +137,9 @@ function showScaleBar() {
   bar.classList.toggle("known", Boolean(mpp));
   if (!mpp) return Object.assign(bar, { textContent: "No scale", style: "" });
   const most = (SCALE_BAR_PX * mpp) / magnification();
-  const um = [5, 2, 1].map((digit) => digit * 10 ** Math.floor(Math.log10(most))).find((n) => n <= most);
+  const um = [5, 2, 1]
+    .map((digit) => digit * 10 ** Math.floor(Math.log10(most)))
+    .find((n) => n <= most);
   bar.textContent = um >= 1000 ? `${um / 1000} mm` : `${Number(um.toPrecision(1))} µm`;
   bar.style.width = `${(um / most) * SCALE_BAR_PX}px`;
 }

@@ -8,10 +8,18 @@ const listeners = new Map();
 let changes = Promise.resolve();
 let polling;
 
-export const state = { workspace: null, number: 0, image: null, failure: "", figures: null, unsaved: 0 };
+export const state = {
+  workspace: null,
+  number: 0,
+  image: null,
+  failure: "",
+  figures: null,
+  unsaved: 0,
+};
 
 export function on(events, listener) {
-  for (const event of events.split(" ")) listeners.set(event, [...(listeners.get(event) ?? []), listener]);
+  for (const event of events.split(" "))
+    listeners.set(event, [...(listeners.get(event) ?? []), listener]);
 }
 
 export function emit(event) {
@@ -47,12 +55,15 @@ function takeImage(number, image) {
   loadFigures();
 }
 
-export const hasFreshFigures = () => state.figures && state.figures.revision === state.image?.result?.revision;
+export const hasFreshFigures = () =>
+  state.figures && state.figures.revision === state.image?.result?.revision;
 
 const loadFigures = coalesced(async () => {
   const [number, revision] = [state.number, state.image?.result?.revision];
   if (!revision || hasFreshFigures()) return;
-  const figures = await request("GET", `images/${number}/figures`).catch((error) => tell(error.message));
+  const figures = await request("GET", `images/${number}/figures`).catch((error) =>
+    tell(error.message),
+  );
   if (!figures || number !== state.number || !state.image?.result) return;
   state.figures = { ...figures, revision };
   emit("figures");
@@ -64,7 +75,8 @@ export async function loadWorkspace(answer = request("GET", "workspace")) {
   emit("workspace");
   clearTimeout(polling);
   if (now.progress.is_running || now.is_saving) polling = setTimeout(poll, POLL_MS);
-  if (before && (before.is_running || now.progress.is_running) && !now.progress.is_running) await reloadImage();
+  if (before && (before.is_running || now.progress.is_running) && !now.progress.is_running)
+    await reloadImage();
 }
 
 function poll() {

@@ -42,20 +42,30 @@ function show() {
   if (!isUsable(hand.tool) && (state.image || !suits(hand.tool))) return choose(MOVE);
   const tool = hand.tool;
   for (const [each, button] of buttons) {
-    Object.assign(button, { hidden: !suits(each), disabled: !isUsable(each), ariaPressed: each === tool });
+    Object.assign(button, {
+      hidden: !suits(each),
+      disabled: !isUsable(each),
+      ariaPressed: each === tool,
+    });
   }
   $("hint").textContent = tool.hint;
   $("name-option").hidden = !tool.takesName;
   $("brush-option").hidden = !tool.purpose;
   $("stage").classList.toggle("drawing", tool !== MOVE);
   $("field").classList.toggle("correcting", Boolean(tool.needsResult));
-  const known = tool.purpose ? ownClasses() : tool.needsResult ? Object.keys(state.image?.result?.legend ?? {}) : [];
+  const known = tool.purpose
+    ? ownClasses()
+    : tool.needsResult
+      ? Object.keys(state.image?.result?.legend ?? {})
+      : [];
   $("names").replaceChildren(...known.map((value) => element("option", { value })));
 }
 
 function extend(position) {
   const { width, height } = state.image;
-  const [x, y] = pointAt(position).map((value, axis) => Math.min(Math.max(value, 0), axis ? height : width));
+  const [x, y] = pointAt(position).map((value, axis) =>
+    Math.min(Math.max(value, 0), axis ? height : width),
+  );
   const last = points.at(-1);
   if (last && Math.hypot(x - last[0], y - last[1]) * magnification() < MIN_STEP_PX) return;
   points.push([x, y]);
@@ -101,9 +111,19 @@ viewer.addHandler("canvas-click", ({ quick, position }) => {
 for (const [title, tools] of Object.entries(GROUPS)) {
   if (title) $("tools").append(element("h2", {}, title));
   for (const tool of tools) {
-    const parts = [element("span", {}, tool.name), element("kbd", { ariaHidden: true }, tool.key.toUpperCase())];
+    const parts = [
+      element("span", {}, tool.name),
+      element("kbd", { ariaHidden: true }, tool.key.toUpperCase()),
+    ];
     if (tool.colour) parts.unshift(swatch(tool.colour));
-    buttons.set(tool, element("button", { className: "tool", title: tool.hint, onclick: () => choose(tool) }, ...parts));
+    buttons.set(
+      tool,
+      element(
+        "button",
+        { className: "tool", title: tool.hint, onclick: () => choose(tool) },
+        ...parts,
+      ),
+    );
     $("tools").append(buttons.get(tool));
   }
 }

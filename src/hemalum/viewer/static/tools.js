@@ -33,7 +33,10 @@ export async function undo(tool) {
 function distance([x, y], points) {
   const gaps = points.map(([x0, y0], i) => {
     const [dx, dy] = (points[i + 1] ?? points[i]).map((value, axis) => value - points[i][axis]);
-    const along = Math.min(1, Math.max(0, ((x - x0) * dx + (y - y0) * dy) / (dx * dx + dy * dy) || 0));
+    const along = Math.min(
+      1,
+      Math.max(0, ((x - x0) * dx + (y - y0) * dy) / (dx * dx + dy * dy) || 0),
+    );
     return Math.hypot(x0 + along * dx - x, y0 + along * dy - y);
   });
   return Math.min(...gaps);
@@ -42,7 +45,9 @@ function distance([x, y], points) {
 function erase(x, y) {
   if (state.unsaved) return; // The marks' numbers may be about to change.
   for (const [purpose, marks] of Object.entries(state.image.marks)) {
-    const number = marks.findLastIndex((m) => distance([x, y], m.points) < m.radius + ERASER_PX / magnification());
+    const number = marks.findLastIndex(
+      (m) => distance([x, y], m.points) < m.radius + ERASER_PX / magnification(),
+    );
     if (number < 0) continue;
     if (done.includes(purpose)) done.splice(done.lastIndexOf(purpose), 1);
     return change("DELETE", `marks/${purpose}/${number}`);
@@ -77,13 +82,21 @@ function named(work) {
 }
 
 const brush = (label, key, hint) => ({
-  ...{ name: label[0].toUpperCase() + label.slice(1), key, hint, label, purpose: "colors", job: "count" },
+  name: label[0].toUpperCase() + label.slice(1),
+  key,
+  hint,
+  label,
+  purpose: "colors",
+  job: "count",
   colour: IHC_COLOURS[label],
   drag: (points) => mark("colors", label, points),
 });
 
 const adder = (label, key) => ({
-  ...{ name: `Add ${label}`, key, job: "count", hint: "Click the middle of a nucleus that was missed." },
+  name: `Add ${label}`,
+  key,
+  job: "count",
+  hint: "Click the middle of a nucleus that was missed.",
   click: (x, y) => correct("add-nucleus", { x, y, positive: label === "positive" }),
 });
 
@@ -91,24 +104,47 @@ const CORRECTING = [
   adder("positive", "p"),
   adder("negative", "n"),
   {
-    ...{ name: "Flip", key: "f", job: "count", hint: "Click a nucleus to turn it from positive to negative, or back." },
+    name: "Flip",
+    key: "f",
+    job: "count",
+    hint: "Click a nucleus to turn it from positive to negative, or back.",
     click: async (x, y) => (await change("POST", "flip", { x, y })) && done.push(null),
   },
   {
-    ...{ name: "Delete", key: "d", job: "count", hint: "Click a nucleus that should not count." },
+    name: "Delete",
+    key: "d",
+    job: "count",
+    hint: "Click a nucleus that should not count.",
     click: (x, y) => correct("delete-nucleus", { x, y }),
   },
   {
-    ...{ name: "Delete", key: "d", job: "segment", hint: "Click a structure that is none." },
+    name: "Delete",
+    key: "d",
+    job: "segment",
+    hint: "Click a structure that is none.",
     click: (x, y) => correct("delete-structure", { x, y }),
   },
-  { name: "Merge", key: "m", job: "segment", hint: "Click a structure, then the one that should join it.", click: merge },
   {
-    ...{ name: "Cut", key: "c", job: "segment", hint: "Draw a line right across a structure." },
-    drag: (points) => correct("cut-structures", { shape: `LINESTRING (${toText([points[0], ...points])})` }),
+    name: "Merge",
+    key: "m",
+    job: "segment",
+    hint: "Click a structure, then the one that should join it.",
+    click: merge,
   },
   {
-    ...{ name: "Rename", key: "k", job: "segment", hint: "Type a kind, then click a structure.", takesName: true },
+    name: "Cut",
+    key: "c",
+    job: "segment",
+    hint: "Draw a line right across a structure.",
+    drag: (points) =>
+      correct("cut-structures", { shape: `LINESTRING (${toText([points[0], ...points])})` }),
+  },
+  {
+    name: "Rename",
+    key: "k",
+    job: "segment",
+    hint: "Type a kind, then click a structure.",
+    takesName: true,
     click: named((x, y) => correct("rename-structure", { x, y, kind: givenName() })),
   },
 ];
@@ -117,11 +153,18 @@ export const GROUPS = {
   "": [{ name: "Move", key: "v", hint: "Drag to move, and turn the wheel to zoom." }],
   Areas: [
     {
-      ...{ name: "Region", key: "r", hint: "Draw around what should be measured.", takesName: true, style: "region" },
+      name: "Region",
+      key: "r",
+      hint: "Draw around what should be measured.",
+      takesName: true,
+      style: "region",
       drag: (points) => outline(points, "add-region", { name: freeRegionName() }),
     },
     {
-      ...{ name: "Exclude", key: "x", hint: "Draw around what should be left out.", style: "exclusion" },
+      name: "Exclude",
+      key: "x",
+      hint: "Draw around what should be left out.",
+      style: "exclusion",
       drag: (points) => outline(points, "exclude"),
     },
   ],
@@ -130,7 +173,11 @@ export const GROUPS = {
     brush("negative", "2", "Paint inside a dark, a medium and a light blue nucleus."),
     brush("background", "3", "Paint on glass, stroma and cytoplasm."),
     {
-      ...{ name: "Own class", key: "4", hint: "Name a tissue class, and paint on it.", purpose: "tissue", takesName: true },
+      name: "Own class",
+      key: "4",
+      hint: "Name a tissue class, and paint on it.",
+      purpose: "tissue",
+      takesName: true,
       drag: named((points) => mark("tissue", givenName(), points)),
     },
     { name: "Erase mark", key: "e", hint: "Click a mark.", click: erase },
