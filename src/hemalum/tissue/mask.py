@@ -20,10 +20,15 @@ STAINED_DEPTH = 0.3
 TEXTURE_DEPTH = 0.035
 FOLD_DEPTH, FOLD_RATIO = 1.5, 2.2
 """A fold is this deep throughout, and this many times as deep as the image's typical tissue."""
-GAP_UM, INK_UM, FOLD_UM, FOCUS_UM = 30.0, 46.0, 34.0, 100.0
-MIN_SHARPNESS = 0.2
+GAP_UM, BLACK_UM, PEN_UM, FOLD_UM, FOCUS_UM = 30.0, 46.0, 46.0, 34.0, 100.0
+PEN_FRINGE_UM = 300.0
+SURE_PEN, SOME_PEN = 80, 15
+"""Percentages of a patch: at a stroke's middle, and at its rim."""
+MIN_SHARPNESS = 0.19
 """Fine contrast as a share of coarse contrast. A blur of about 3 um brings tissue below it."""
-MIN_COARSE_CONTRAST = 0.012
+MIN_COARSE_CONTRAST = 0.007
+ROUNDING = 0.0015
+"""The fine contrast that 8 bits leave in the smoothest image."""
 
 
 class Ground(IntEnum):
@@ -75,19 +80,30 @@ def _classify(density: Floats, mpp: float, usual_depth: float) -> Classes:
     ground = is_tissue.astype(np.uint8)
     if mpp < 1.5 * GROUND_MPP:
         fine, coarse = (cv2.blur(each, square(FOCUS_UM)) for each in (fine, coarse))
-        is_soft = (fine < MIN_SHARPNESS * coarse) & (coarse > MIN_COARSE_CONTRAST)
-        ground[patches(is_soft, FOCUS_UM / 2) & is_tissue] = Ground.BLUR
+        is_soft = (fine - ROUNDING < MIN_SHARPNESS * coarse) & (coarse > MIN_COARSE_CONTRAST)
+        # The measure spans a patch, so only the middle of a blurred area passes it.
+        is_soft = morph(morph(is_soft, cv2.MORPH_ERODE, FOCUS_UM / 3), cv2.MORPH_DILATE, FOCUS_UM)
+        ground[is_soft & is_tissue] = Ground.BLUR
     is_thick = (depth > max(FOLD_DEPTH, FOLD_RATIO * usual_depth)) & (blue < 0.95 * green)
     ground[patches(is_thick, FOLD_UM)] = Ground.FOLD
-    ground[patches(_is_inky(red, green, blue), INK_UM)] = Ground.INK
+    # Tissue shows through pen, so most of a patch is enough.
+    pen = cv2.blur(_is_pen(red, green, blue).view("u1") * np.uint8(100), square(PEN_UM))
+    if pen.max() > SURE_PEN:
+        is_tinted = morph((red > 0.3) & (red > 0.75 * green), cv2.MORPH_OPEN, 10) | (pen > SOME_PEN)
+        near_pen = morph(pen > SURE_PEN, cv2.MORPH_DILATE, PEN_FRINGE_UM)
+        ground[morph(near_pen & is_tinted, cv2.MORPH_CLOSE, GAP_UM)] = Ground.INK
+    ground[patches(_is_black(red, green, blue), BLACK_UM)] = Ground.INK
     return ground
 
 
-def _is_inky(red: Floats, green: Floats, blue: Floats) -> Mask:
+def _is_pen(red: Floats, green: Floats, blue: Floats) -> Mask:
     """Colours that no mix of haematoxylin, eosin and DAB has."""
-    is_green = (red > green + 0.1) & (blue > green)
+    is_green = (red > 0.3) & (red > 1.12 * green) & (blue > 0.8 * green)
     is_blue = (red > 0.5) & (red > 1.3 * green) & (red > 2.5 * blue)
     is_red = (green > 0.7) & (blue > 0.85 * green) & (red < 0.12 * green)
+    return is_green | is_blue | is_red
+
+
+def _is_black(red: Floats, green: Floats, blue: Floats) -> Mask:
     least, most = np.minimum(np.minimum(red, green), blue), np.maximum(np.maximum(red, green), blue)
-    is_black = (least > 1.1) | ((least > 0.55) & (least > 0.8 * most))
-    return is_green | is_blue | is_red | is_black
+    return (least > 1.1) | ((least > 0.55) & (least > 0.8 * most))
