@@ -17,7 +17,7 @@ HUE_RAMP = (-0.22, 0.28)
 
 MAX_STROMA = 0.44
 SURROUNDINGS = 50.0
-DETAILS, CONTRASTS = (10.0, 20.0), (1.15, 0.7)
+DETAILS, CONTRASTS = (10.0, 20.0), (1.15, 0.8)
 """A nest is this many times as cellular as its surroundings. At a fine detail it must stand out
 from them, which parts glands from crowded stroma; at a coarse one a solid tumour stays whole."""
 
