@@ -15,7 +15,8 @@ from hemalum.cli import run
 from hemalum.errors import InputError
 from hemalum.evaluation.structures import region_score
 from hemalum.io.store import Store
-from hemalum.learning.tissue import find_structures
+from hemalum.learning.tissue_lessons import Lesson, show_borders
+from hemalum.learning.tissue_structures import find_structures
 from hemalum.phantoms.he import he_phantom
 from hemalum.phantoms.ihc import ihc_phantom
 from hemalum.pipelines import tissue_classes
@@ -126,6 +127,29 @@ def test_a_border_parts_touching_structures_and_a_hole_is_filled():
     pieces = label_pieces(kinds & (CUT - 1), kinds >= CUT)
     assert (kinds[10:50, 10:90] & (CUT - 1) == FIRST_TAUGHT).all()
     assert np.bincount(pieces.ravel())[1:].tolist() == [1600, 1600]
+
+
+def test_a_pocket_between_two_structures_is_not_a_hole():
+    chances, border = np.zeros((1, 60, 100), np.float32), np.zeros((60, 100), np.float32)
+    chances[0, 10:50, 10:90], chances[0, 25:35, 45:55], border[:, 48:52] = 1, 0, 1
+    assert (find_structures(chances, border, mpp=2)[25:35, 45:55] == Kind.STROMA).all()
+
+
+@pytest.mark.parametrize(("neck", "structures"), [(10, 2), (30, 1)])
+def test_without_taught_borders_structures_are_parted_at_narrow_necks(neck, structures):
+    chances = np.zeros((1, 60, 120), np.float32)
+    chances[0, 10:50, 10:50] = chances[0, 10:50, 70:110] = chances[0, 15 : 15 + neck, 50:70] = 1
+    kinds = find_structures(chances, None, mpp=2)
+    assert label_pieces(kinds & (CUT - 1), kinds >= CUT).max() == structures
+
+
+def test_scribbles_that_meet_show_no_borders_but_outlines_do():
+    classes = np.ones((100, 100), np.int32)
+    classes[:, 50:] = 2
+    rgb, white = np.zeros((100, 100, 3), np.uint8), np.ones(3)
+    strokes = classes * (np.arange(100) % 10 < 3)[:, np.newaxis]
+    assert show_borders([Lesson.of(rgb, white, classes, 0 * classes)])
+    assert not show_borders([Lesson.of(rgb, white, strokes, 0 * classes)] * 10)
 
 
 def test_other_and_damaged_models_are_refused(model, tmp_path):

@@ -44,6 +44,11 @@ class Marks:
     raster: Integers | None = None
     values: Sequence[tuple[int, str]] = ()
 
+    @classmethod
+    def of_raster(cls, path: Path, size: tuple[int, int], raster: Integers) -> "Marks":
+        values = [(value, str(value)) for value in np.unique(raster).tolist() if value]
+        return cls(path, size, raster=raster, values=values)
+
     @cached_property
     def classes(self) -> list[str]:
         labels = [a.label for a in self.annotations if a.label] + [n for _, n in self.values]
@@ -130,7 +135,10 @@ def read_marks(path: Path, image: Image) -> Marks:
     path = Companions(path, MARK_SUFFIXES).require(image.path or image.name)
     size = (image.width, image.height)
     if path.suffix.lower() in LABEL_SUFFIXES:
-        return _read_painted(path, image.name, size)
+        marks = Marks.of_raster(path, size, read_painted(path, image.name, size))
+        if (count := len(marks.values)) > MAX_CLASSES:
+            raise InputError(f"{path.name} has {count} values. Use one value for each class.")
+        return marks
     found = read_annotations(path, offset=image.offset)
     annotations = classed(found)
     if found and not annotations:
@@ -160,7 +168,7 @@ def require_inside(
         )
 
 
-def _read_painted(path: Path, image: str, size: tuple[int, int]) -> Marks:
+def read_painted(path: Path, image: str, size: tuple[int, int]) -> Integers:
     raster = read_label_image(path)
     height, width = raster.shape
     if width > size[0] or abs(height - size[1] * width / size[0]) > 1.5:
@@ -168,10 +176,7 @@ def _read_painted(path: Path, image: str, size: tuple[int, int]) -> Marks:
             f"{path.name} is {width} x {height} px, but {image} is {size[0]} x {size[1]}. "
             "A label image has its image's size, or is an evenly reduced copy."
         )
-    values = [value for value in np.unique(raster).tolist() if value]
-    if len(values) > MAX_CLASSES:
-        raise InputError(f"{path.name} has {len(values)} values. Use one value for each class.")
-    return Marks(path, size, raster=raster, values=[(value, str(value)) for value in values])
+    return raster
 
 
 def paint(

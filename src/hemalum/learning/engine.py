@@ -1,6 +1,7 @@
 """Fitting the network's weights, with JAX."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,6 +19,8 @@ Loss: TypeAlias = Callable[[Any, Any], Any]
 
 WARM_UP_SHARE = 0.03
 WEIGHT_DECAY = 0.02
+SHORT_FIT, QUICK_COMPILING = 2000, {"xla_cpu_use_fusion_emitters": False}
+"""The older code generator compiles in half the time, but its steps are a little slower."""
 
 
 class _Arrays:
@@ -71,7 +74,7 @@ def fit(
     muon = optax.contrib.muon(schedule, weight_decay=WEIGHT_DECAY)
     optimiser = optax.chain(optax.clip_by_global_norm(1.0), muon)
 
-    @jax.jit
+    @partial(jax.jit, compiler_options=QUICK_COMPILING if steps <= SHORT_FIT else None)
     def step(weights: Weights, state: Any, inputs: Floats, targets: Any) -> tuple[Weights, Any]:
         slopes = jax.grad(lambda w: loss(forward(w, inputs), targets))(weights)
         changes, state = optimiser.update(slopes, state, weights)

@@ -12,17 +12,27 @@ from hemalum.learning.crops import View, recoloured_input
 from hemalum.learning.engine import fit, jax, optax
 from hemalum.learning.export import to_network
 from hemalum.learning.network import Network
-from hemalum.learning.tissue import RIMS_UM
+from hemalum.learning.tissue import PARTING_RIM, RIMS_UM
 from hemalum.structures.morphology import depth
 
 MPP = 1.8
-WIDTHS = (8, 32, 48, 64)
-SIDE, BATCH = 160, 4
-RATE = 0.015
 ZOOM, RECOLOURING = 0.3, 0.17
-STEPS_PER_ROOT_PIXEL, MIN_STEPS, MAX_STEPS = 3.5, 300, 5000
+STEPS_PER_ROOT_PIXEL, MIN_STEPS, MAX_STEPS = 4.7, 450, 5500
 PLACES = 256
 """How many pixels of each class a lesson keeps as centres for crops."""
+MIN_RIM_PIXELS = 500
+
+
+class _Plan(NamedTuple):
+    widths: tuple[int, ...]
+    side: int
+    batch: int
+    rate: float
+
+
+LARGE, SMALL = _Plan((8, 32, 48, 64), 160, 4, 0.015), _Plan((8, 24, 32), 80, 10, 0.01)
+FEW_PIXELS = 40_000
+"""From fewer, a network that sees far learns where the marks lie instead of what they show."""
 
 
 class Lesson(NamedTuple):
@@ -64,20 +74,26 @@ def steps_for(marked_pixels: int) -> int:
     return int(np.clip(STEPS_PER_ROOT_PIXEL * marked_pixels**0.5, MIN_STEPS, MAX_STEPS))
 
 
+def show_borders(lessons: Sequence[Lesson]) -> bool:
+    planes, rim = (_unpack(lesson.truth) for lesson in lessons), RIMS_UM[PARTING_RIM]
+    return sum(np.sum((p[..., 1] < rim) & (p[..., 2] > rim)) for p in planes) >= MIN_RIM_PIXELS
+
+
 def teach(lessons: Sequence[Lesson], classes: int, steps: int, seed: int = 0) -> Network:
     random = np.random.default_rng(seed)
+    plan = SMALL if sum(np.count_nonzero(each.classes) for each in lessons) < FEW_PIXELS else LARGE
     places, chances = _places(lessons, classes, random)
 
     def draw_batch() -> tuple[Floats, Floats]:
-        chosen = places[np.searchsorted(chances, random.random(BATCH))]
-        crops = [_draw_crop(random, lessons[i], np.array([x, y])) for i, x, y in chosen]
+        chosen = places[np.searchsorted(chances, random.random(plan.batch))]
+        crops = [_draw_crop(random, lessons[i], np.array([x, y]), plan.side) for i, x, y in chosen]
         inputs, targets = zip(*crops, strict=True)
         return np.stack(inputs), np.stack(targets)
 
-    weights = initial_weights(WIDTHS, len(RIMS_UM) + classes, seed)
-    # Scribbles show no borders, and then the network must see none.
+    weights = initial_weights(plan.widths, len(RIMS_UM) + classes, seed)
+    # Borders are rare.
     weights["head"][:, : len(RIMS_UM)], weights["head.bias"][: len(RIMS_UM)] = 0, -2
-    return to_network(fit(weights, _loss, draw_batch, steps=steps, rate=RATE))
+    return to_network(fit(weights, _loss, draw_batch, steps=steps, rate=plan.rate))
 
 
 def _places(
@@ -103,11 +119,13 @@ class _MirroredView(View):
         return self._warp(truth, cv2.INTER_NEAREST, cv2.BORDER_REFLECT)
 
 
-def _draw_crop(random: np.random.Generator, lesson: Lesson, place: Floats) -> tuple[Floats, Floats]:
+def _draw_crop(
+    random: np.random.Generator, lesson: Lesson, place: Floats, side: int
+) -> tuple[Floats, Floats]:
     size = np.array(lesson.truth.shape[::-1])
-    border = np.minimum(size / 2, SIDE / 4)
-    centre = np.clip(place + random.uniform(-SIDE / 6, SIDE / 6, 2), border, size - border)
-    view = _MirroredView(random, centre, SIDE, ZOOM)
+    border = np.minimum(size / 2, side / 4)
+    centre = np.clip(place + random.uniform(-side / 6, side / 6, 2), border, size - border)
+    view = _MirroredView(random, centre, side, ZOOM)
     inputs = recoloured_input(random, view.colours(lesson.rgb), lesson.white, RECOLOURING)
     # Each output judges one of its four pixels.
     down, across = random.integers(2, size=2)
@@ -119,7 +137,8 @@ def _loss(maps: Any, targets: Any) -> Any:
     kind, to_border, to_unknown = (targets[..., i : i + 1] for i in range(3))
     is_class = kind == np.arange(1, odds.shape[-1] + 1)
     is_rim = to_border < np.array(RIMS_UM)
-    is_sure = (kind > 0) & (is_rim | (to_unknown > np.array(RIMS_UM)))
+    # Whatever the answer: or two scribbles that meet would show only borders, and no inside.
+    is_sure = to_unknown > np.array(RIMS_UM)
     classes = -(is_class * jax.nn.log_softmax(odds)).sum()
     borders = (is_sure * optax.sigmoid_binary_cross_entropy(rims, is_rim)).sum()
     return (classes + 0.7 * borders) / (1 + (kind > 0).sum())

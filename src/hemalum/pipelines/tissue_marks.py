@@ -11,11 +11,10 @@ import numpy as np
 
 from hemalum.arrays import Integers
 from hemalum.errors import InputError, UsageError
-from hemalum.geometry.box import Box
 from hemalum.io.annotations.reading import read_annotations
 from hemalum.io.images.image import Image
-from hemalum.io.label_images import LABEL_SUFFIXES, read_label_image, sample_labels
-from hemalum.io.marks import Marks, classed, require_inside
+from hemalum.io.label_images import LABEL_SUFFIXES, sample_labels
+from hemalum.io.marks import Marks, classed, read_painted, require_inside
 from hemalum.pipelines.tissue_model import MAX_CLASSES
 from hemalum.structures.pieces import label_pieces
 
@@ -49,9 +48,11 @@ def read_tissue_marks(path: Path, image: Image, downsample: float) -> Marks:
     """Unlike other marks, these need no class, and a label image may have any number of values."""
     size = image.width, image.height
     if path.suffix.lower() in LABEL_SUFFIXES:
-        raster = _read_raster(path, image, image.box(downsample / 2))
-        values = [(value, str(value)) for value in np.unique(raster).tolist() if value]
-        return Marks(path, size, raster=raster, values=values)
+        raster, finest = read_painted(path, image.name, size), image.box(downsample / 2)
+        if raster.size > finest.area:
+            height, width = raster.shape
+            raster = sample_labels(raster, finest, width / finest.width, height / finest.height)
+        return Marks.of_raster(path, size, raster)
     found = read_annotations(path, offset=image.offset)
     found = [a for a in found if not a.detected] or found
     annotations = classed(found)
@@ -59,19 +60,6 @@ def read_tissue_marks(path: Path, image: Image, downsample: float) -> Marks:
         annotations = [replace(a, label=a.label or UNNAMED) for a in found]
     require_inside(annotations, path, image.name, size)
     return Marks(path, size, annotations)
-
-
-def _read_raster(path: Path, image: Image, finest: Box) -> Integers:
-    raster = read_label_image(path)
-    height, width = raster.shape
-    if width > image.width or abs(height - image.height * width / image.width) > 1.5:
-        raise InputError(
-            f"{path.name} is {width} x {height} px, but {image.name} is {image.width} x "
-            f"{image.height}. A label image has its image's size, or is an evenly reduced copy."
-        )
-    if raster.size <= finest.area:
-        return raster
-    return sample_labels(raster, finest, width / finest.width, height / finest.height)
 
 
 def understand(

@@ -24,12 +24,13 @@ class _TissueFile(msgspec.Struct):
     mpp: Annotated[float, msgspec.Meta(ge=0.5, le=8)]
     classes: Annotated[list[_Class], msgspec.Meta(min_length=2, max_length=MAX_CLASSES)]
     """In the order of the network's outputs."""
+    knows_borders: bool
     network: StoredNetwork
 
 
 def write_tissue_model(path: Path, model: TissueModel) -> None:
     classes = [_Class(*each) for each in zip(model.names, model.is_structure, strict=True)]
-    stored = _TissueFile(model.mpp, classes, StoredNetwork.of(model.network))
+    stored = _TissueFile(model.mpp, classes, model.knows_borders, StoredNetwork.of(model.network))
     write_document(path, FORMAT, VERSION, stored)
 
 
@@ -46,6 +47,7 @@ def read_tissue_model(path: str | PathLike[str]) -> TissueModel:
         mpp=stored.mpp,
         names=names,
         is_structure=tuple(each.structure for each in stored.classes),
+        knows_borders=stored.knows_borders,
     )
 
 

@@ -16,7 +16,7 @@ from hemalum.io.images.opening import ImageLike, find_images, image_stem, open_i
 from hemalum.io.marks import MARK_SUFFIXES, pair_marks
 from hemalum.io.matching import Companions
 from hemalum.learning.tissue import TissueModel, is_background
-from hemalum.learning.tissue_lessons import MPP, Lesson, steps_for, teach
+from hemalum.learning.tissue_lessons import MPP, Lesson, show_borders, steps_for, teach
 from hemalum.pipelines.preparation import check_scale
 from hemalum.pipelines.segment import COARSEST_MPP
 from hemalum.pipelines.survey import survey
@@ -98,8 +98,13 @@ def train_tissue(
     for note in notes:
         announce(note)
 
-    network = teach(lessons, len(classes), steps, seed)
-    model = TissueModel(network=network, mpp=MPP, names=tuple(classes), is_structure=is_structure)
+    model = TissueModel(
+        network=teach(lessons, len(classes), steps, seed),
+        mpp=MPP,
+        names=tuple(classes),
+        is_structure=is_structure,
+        knows_borders=show_borders(lessons),
+    )
     agreement = _agreement(model, lessons)
     warnings += [
         f"{1 - share:.0%} of what is marked {name} gets another class: check those marks"
