@@ -1,6 +1,6 @@
 """`train tissue` on a set with a label per object, from full outlines and from scribbles.
 
-    python benchmarks/train_tissue.py DATA/glands-colon [outlines] [scribbles] [--seed N]
+    python benchmarks/train_tissue.py DATA/glands-colon [outlines] [scribbles] [--seed N] [--third N]
 
 The folder holds images/, truth/ and set.json. The command runs in a process of its own, so its
 times include the imports and JAX's compilation. The random forest needs scikit-learn.
@@ -82,12 +82,13 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("cases", nargs="*", default=["outlines", "scribbles"])
     parser.add_argument("--seed", type=int, default=0, help="of the scribbles")
+    parser.add_argument("--third", type=int, default=2, choices=range(3), help="to hold out")
     arguments = parser.parse_args()
     folder, random = arguments.folder, np.random.default_rng(arguments.seed)
     mpp = json.loads((folder / "set.json").read_text())["mpp"]
     images = find_images([folder / "images"])
     truths = {path: read_label_image(folder / "truth" / f"{path.stem}.png") for path in images}
-    unseen = images[2::3]
+    unseen = images[arguments.third :: 3]
     taught = [path for path in images if path not in unseen]
     with tempfile.TemporaryDirectory() as scratch:
         model = Path(scratch) / "model.json"

@@ -76,7 +76,10 @@ def steps_for(marked_pixels: int) -> int:
 
 def show_borders(lessons: Sequence[Lesson]) -> bool:
     planes, rim = (_unpack(lesson.truth) for lesson in lessons), RIMS_UM[PARTING_RIM]
-    return sum(np.sum((p[..., 1] < rim) & (p[..., 2] > rim)) for p in planes) >= MIN_RIM_PIXELS
+    return (
+        int(sum(np.count_nonzero((p[..., 1] < rim) & (p[..., 2] > rim)) for p in planes))
+        >= MIN_RIM_PIXELS
+    )
 
 
 def teach(lessons: Sequence[Lesson], classes: int, steps: int, seed: int = 0) -> Network:

@@ -12,7 +12,7 @@ from hemalum.structures.pieces import describe_pieces, label_pieces
 CORE_RADIUS_UM, MIN_CORE_UM2 = 3.0, 300.0
 MAX_HOLE_UM2 = 10_000.0
 UNBORDERED_CHANCE, UNBORDERED_CORE_CHANCE = 0.65, 0.8
-"""Scribbles miss the thin stroma between structures, so a model from them finds too little of it."""
+"""Scribbles miss the thin stroma between structures, so their model finds too little of it."""
 PINHOLE_UM2, NECK_RATIO, MAX_DEPTH_UM = 500.0, 0.4, 100.0
 
 
