@@ -21,3 +21,8 @@ Integers: TypeAlias = NDArray[np.integer[Any]]
 
 Table: TypeAlias = NDArray[np.void]
 """A structured array with a row per object."""
+
+
+def ramp(values: Floats, ends: tuple[float, float]) -> Floats:
+    """0 up to the first end, and 1 from the second."""
+    return ((values - ends[0]) / (ends[1] - ends[0])).clip(0, 1).astype(np.float32, copy=False)

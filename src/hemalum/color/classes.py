@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hemalum.arrays import RGB, Classes, Floats
+from hemalum.arrays import RGB, Classes, Floats, ramp
 from hemalum.color.density import H_E, optical_density
 from hemalum.color.mixture import HueMixture, bin_centres, fit_mixture, hue_bins
 from hemalum.color.space import PUBLISHED_MATRIX, fit_matrix, mean_angle, to_channels
@@ -69,12 +69,12 @@ class ColorModel:
         parts = self.mixture.components(bin_centres()) + 1e-300
         if self.nuclear_density is None:
             odds = np.log(parts[:, :2].max(axis=1) / parts[:, 2:].max(axis=1))
-            stained = _ramp(odds, (0, NUCLEAR_ODDS[1]))[bins]
-            return stained, _ramp(np.log(parts[:, 0] / parts[:, 1]), NUCLEAR_ODDS)[bins]
+            stained = ramp(odds, (0, NUCLEAR_ODDS[1]))[bins]
+            return stained, ramp(np.log(parts[:, 0] / parts[:, 1]), NUCLEAR_ODDS)[bins]
         density = optical_density(rgb, self.white)
         peaks = parts[:, :2] / self.mixture.weights[:2] * self.mixture.weights[:2].clip(MIN_WEIGHT)
-        by_hue = _ramp(np.log(peaks[:, 0] / peaks[:, 1]), NUCLEAR_ODDS)[bins]
-        by_depth = _ramp(density[..., 0] / self.nuclear_density, NUCLEAR_DEPTH)
+        by_hue = ramp(np.log(peaks[:, 0] / peaks[:, 1]), NUCLEAR_ODDS)[bins]
+        by_depth = ramp(density[..., 0] / self.nuclear_density, NUCLEAR_DEPTH)
         return _stained_share(density), np.minimum(by_hue, by_depth)
 
     @cached_property
@@ -149,9 +149,5 @@ def pick_pixels(pixels: RGB, white: Floats) -> tuple[RGB, RGB]:
 def _stained_share(density: Floats) -> Floats:
     red, green, blue = np.ascontiguousarray(np.moveaxis(density, -1, 0))
     depth = red + green + blue
-    share = _ramp(depth, STAINED_DEPTH) * _ramp(green / (depth + 1e-6), GREEN_SHARE)
-    return share * _ramp(blue - red, NOT_BLOOD)
-
-
-def _ramp(values: Floats, ends: tuple[float, float]) -> Floats:
-    return ((values - ends[0]) / (ends[1] - ends[0])).clip(0, 1).astype(np.float32, copy=False)
+    share = ramp(depth, STAINED_DEPTH) * ramp(green / (depth + 1e-6), GREEN_SHARE)
+    return share * ramp(blue - red, NOT_BLOOD)

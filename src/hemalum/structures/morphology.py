@@ -60,11 +60,6 @@ def rescale(rgb: RGB, mpp: float, to_mpp: float) -> RGB:
     return cast(RGB, cv2.resize(rgb, size, interpolation=cv2.INTER_AREA))
 
 
-def ramp(values: Floats, ends: tuple[float, float]) -> Floats:
-    """0 up to the first end, and 1 from the second."""
-    return ((values - ends[0]) / (ends[1] - ends[0])).clip(0, 1)
-
-
 def top_hat(values: Floats, width: int) -> Floats:
     """By how much each peak or ridge that is narrower than `width` stands out."""
     square = np.ones((width, width), np.uint8)

@@ -7,8 +7,8 @@ contours run around specks of white. Lengths are in um.
 import cv2
 import numpy as np
 
-from hemalum.arrays import Floats, Mask
-from hemalum.structures.morphology import blur, ramp
+from hemalum.arrays import Floats, Mask, ramp
+from hemalum.structures.morphology import blur
 
 MEANS = (0.0, -2 * np.pi / 3, 2 * np.pi / 3)
 """The hues of H, E and W, in the paper's order around the circle."""

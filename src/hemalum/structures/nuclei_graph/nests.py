@@ -5,7 +5,7 @@ Lengths are multiples of the detail, unless their names say um.
 
 import numpy as np
 
-from hemalum.arrays import Classes, Floats, Mask
+from hemalum.arrays import Classes, Floats, Mask, ramp
 from hemalum.color.classes import Stain
 from hemalum.structures.morphology import (
     blur,
@@ -14,7 +14,6 @@ from hemalum.structures.morphology import (
     highest_near,
     label_parts,
     nearby_labels,
-    ramp,
     shrink,
 )
 from hemalum.structures.nuclei_graph.circles import CHAMFER_IS_EXACT, Circles, fit_circles

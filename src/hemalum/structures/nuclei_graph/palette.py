@@ -5,8 +5,8 @@ Cytoplasm is pale lilac in one lab and deep pink in the next, but it always lies
 
 import numpy as np
 
-from hemalum.arrays import RGB, Floats, Integers
-from hemalum.structures.morphology import blur, ramp
+from hemalum.arrays import RGB, Floats, Integers, ramp
+from hemalum.structures.morphology import blur
 from hemalum.structures.stains import BORDERLINE, StainScale
 
 BITS = 6
