@@ -71,3 +71,33 @@ def test_a_damaged_or_later_model_is_refused_and_other_files_are_kept(tmp_path):
     path.write_text("x,y,class")
     with pytest.raises(hemalum.UsageError, match="another name"):
         write_detector(path, built_in_detector())
+
+
+def test_a_results_regions_and_cell_counter_types_are_understood(
+    ihc, write_tiff, command, tmp_path, monkeypatch
+):
+    seen = []
+    monkeypatch.setattr(
+        "hemalum.pipelines.train_nuclei.adapt", lambda base, fields, _: seen.append(fields) or base
+    )
+    image = write_tiff(tmp_path / "a.tif", ihc.rgb, 0.5)
+    ring = [[0, 0], [768, 0], [768, 300], [0, 300], [0, 0]]
+    (tmp_path / "r.json").write_text(json.dumps({"type": "Polygon", "coordinates": [ring]}))
+    command("count", image, "-o", tmp_path / "out", "--roi", tmp_path / "r.json")
+    hemalum.train_nuclei(image, tmp_path / "out")
+    assert seen[0][0].known.sum() <= 768 * 300 * (0.5 / 0.7) ** 2
+
+    types = "".join(
+        f"<Marker_Type><Type>{number}</Type>"
+        + "".join(
+            f"<Marker><MarkerX>{x}</MarkerX><MarkerY>{y}</MarkerY></Marker>"
+            for x, y in points.astype(int)
+        )
+        + "</Marker_Type>"
+        for number, points in enumerate([ihc.centres[~ihc.positive], ihc.centres[ihc.positive]], 1)
+    )
+    (tmp_path / "a.xml").write_text(
+        f"<CellCounter_Marker_File><Marker_Data>{types}</Marker_Data></CellCounter_Marker_File>"
+    )
+    hemalum.train_nuclei(image, tmp_path / "a.xml")
+    assert seen[1][0].positive.sum() == ihc.positive.sum()

@@ -23,8 +23,13 @@ from hemalum.io.truth import read_nuclei
 from hemalum.learning.adaptation import MarkedField, adapt, score_fields
 from hemalum.learning.detector import Detector
 from hemalum.pipelines.count import COARSEST_MPP
+from hemalum.pipelines.jobs import finished_entries
 from hemalum.pipelines.models import built_in_detector, write_detector
 from hemalum.pipelines.preparation import Prepared, check_scale, prepare
+from hemalum.results.ledger import LEDGER, Ledger
+from hemalum.results.nucleus_files import TABLE
+from hemalum.results.opening import open_result
+from hemalum.results.result import STORE
 from hemalum.settings.count import CountSettings
 
 STEPS = 900
@@ -62,7 +67,7 @@ def train_nuclei(
         raise UsageError(f"--steps is {steps}, but must be 1 or more.")
     base, fields = built_in_detector(), []
     paths = find_images([images] if isinstance(images, str | PathLike) else images)
-    for path, file in pair_marks(paths, Path(marks)):
+    for path, file in _pair(paths, Path(marks)):
         fields += _read_fields(open_image(path, mpp=mpp), file, base)
         _check_size(sum(field.known.size for field in fields), Path(marks))
     marked = sum(int(field.holds(field.centres).sum()) for field in fields)
@@ -80,6 +85,14 @@ def train_nuclei(
         before=score_fields(base, held_out),
         after=score_fields(detector, held_out),
     )
+
+
+def _pair(paths: Sequence[Path], marks: Path) -> list[tuple[Path, Path]]:
+    """A folder of results serves too, with the nuclei as they were corrected."""
+    if not (marks / LEDGER).exists():
+        return pair_marks(paths, marks)
+    stems = {Path(entry.source).name: entry.stem for entry in finished_entries(Ledger(marks))}
+    return [(path, marks / stems[path.name] / TABLE) for path in paths if path.name in stems]
 
 
 def _read_fields(image: Image, file: Path, detector: Detector) -> list[MarkedField]:
@@ -144,6 +157,11 @@ def _typical_dab(prepared: Prepared, points: Floats) -> float:
 
 def _counted_area(image: Image, file: Path) -> BaseGeometry:
     """The regions that are drawn among the marks, or else the whole image; less exclusions."""
+    if (
+        file.with_name(STORE).exists()
+        and (area := open_result(file.parent).areas.whole) is not None
+    ):
+        return area
     drawn = (
         [] if file.suffix.lower() in LABEL_SUFFIXES else read_annotations(file, offset=image.offset)
     )

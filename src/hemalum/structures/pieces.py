@@ -73,7 +73,9 @@ def join_pieces(windows: Mapping[Box, WindowPieces]) -> tuple[PieceGraph, dict[B
     number = connect(len(codes), seams[is_link])
     count = int(number.max()) + 1
 
-    inner = [window.contacts + [first[box], first[box], 0] for box, window in windows.items()]
+    inner = [
+        np.add(window.contacts, [first[box], first[box], 0]) for box, window in windows.items()
+    ]
     contacts = np.concatenate([*inner, sum_contacts(seams[~is_link])])
     contacts = sum_contacts(number[contacts[:, :2]], contacts[:, 2])
     joined_codes = np.empty(count, np.int32)
