@@ -1,5 +1,6 @@
 """What the page is told about the workspace and its images."""
 
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
@@ -12,6 +13,7 @@ from hemalum.results.count_figures import Scope
 from hemalum.results.ledger import CASES, REPORT, SUMMARY
 from hemalum.results.result import STORE, Result
 from hemalum.scores.clinical import score_counts
+from hemalum.settings.segment import SegmentSettings
 from hemalum.viewer.item import Item
 from hemalum.viewer.marks import Purpose
 from hemalum.viewer.recipes import saved_models
@@ -94,12 +96,11 @@ def _describe_result(result: Result) -> dict[str, Any]:
             "default_threshold": None,
         }
     if run.settings["method"] == "color-stats" and not run.classes:
-        from hemalum.structures.color_stats.method import PAPER_THRESHOLD, THRESHOLD
+        from hemalum.structures.color_stats.method import threshold_of
 
-        default = PAPER_THRESHOLD if run.settings["paper"] else THRESHOLD
-        given = run.settings["threshold"]
-        described["threshold"] = default if given is None else given
-        described["default_threshold"] = default
+        settings = SegmentSettings(**run.settings)
+        described["threshold"] = threshold_of(settings)
+        described["default_threshold"] = threshold_of(replace(settings, threshold=None))
     return described
 
 
