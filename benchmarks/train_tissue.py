@@ -1,6 +1,6 @@
 """`train tissue` on a set with a label per object, from full outlines and from scribbles.
 
-    python benchmarks/train_tissue.py DATA/glands-colon [outlines] [scribbles] [--seed N] [--third N]
+    python benchmarks/train_tissue.py FOLDER [outlines] [scribbles] [--seed N] [--third N]
 
 The folder holds images/, truth/ and set.json. The command runs in a process of its own, so its
 times include the imports and JAX's compilation. The random forest needs scikit-learn.

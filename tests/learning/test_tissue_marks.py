@@ -83,6 +83,8 @@ def test_an_image_that_shows_one_of_several_classes_is_not_taken_as_complete(dra
 def test_exported_structures_are_complete(drawn):
     names, _ = paint(drawn((LEFT, "nest", "nest 1"), (RIGHT, "duct", "duct 2")))
     assert names[150, 150] == "background"
+    names, _ = paint(drawn((LEFT, "nest", "nest 1"), (RIGHT, "stroma", "stroma 1")))
+    assert names[150, 150] == "?"
 
 
 def test_a_region_bounds_the_background(drawn):

@@ -11,10 +11,11 @@ import numpy as np
 
 from hemalum.arrays import Integers
 from hemalum.errors import InputError, UsageError
-from hemalum.io.annotations.reading import read_annotations
+from hemalum.io.annotations.reading import Annotation, read_annotations
 from hemalum.io.images.image import Image
 from hemalum.io.label_images import LABEL_SUFFIXES, sample_labels
 from hemalum.io.marks import Marks, classed, read_painted, require_inside
+from hemalum.learning.tissue import is_background
 from hemalum.pipelines.tissue_model import MAX_CLASSES
 from hemalum.structures.pieces import label_pieces
 
@@ -114,13 +115,16 @@ def _understand_drawn(
     classes = _classes(marks)
     shapes = [a for each in marks for a in each.annotations if not a.excluded]
     outlines = sum(a.geometry.area > 0 for a in shapes)
-    # `segment` names each outline after its kind and number, and outlines all that it finds.
-    exported = sum(
-        bool(re.fullmatch(rf"{re.escape(a.label or '')} \d+", a.name or "")) for a in shapes
-    )
-    is_complete = outlines > len(shapes) / 2 and (len(classes) == 1 or exported > len(shapes) / 2)
+    is_complete = outlines > len(shapes) / 2 and (len(classes) == 1 or _is_export(shapes, classes))
     notes.insert(0, f"Marks: {outlines:,} outlines, {len(shapes) - outlines:,} strokes or points.")
     return list(marks), _with_rest(classes, unmarked, is_complete, notes)
+
+
+def _is_export(shapes: Sequence[Annotation], classes: Sequence[str]) -> bool:
+    """`segment` outlines all but the background, and names each outline like "duct 12"."""
+    named = [re.fullmatch(rf"{re.escape(a.label or '')} \d+", a.name or "") for a in shapes]
+    is_usual = sum(map(bool, named)) > len(shapes) / 2
+    return is_usual and not any(is_background(name, classes) for name in classes)
 
 
 def _understand_painted(

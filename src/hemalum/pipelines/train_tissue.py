@@ -88,8 +88,8 @@ def train_tissue(
     notes = list(meaning.notes)
     if meaning.rest and any(painter.is_slide for painter in painters):
         notes.append("On slides that holds within about 0.5 mm of the marks: outline all there.")
-    for name, area, gives in zip(classes, pixels * (MPP / 1000) ** 2, is_structure, strict=True):
-        notes.append(f"  {name}: {area:.3g} mm2" + ("" if gives else " (gives no structures)"))
+    for name, share, gives in zip(classes, pixels / pixels.sum(), is_structure, strict=True):
+        notes.append(f"  {name}: {share:.1%}" + ("" if gives else " (gives no structures)"))
     if all(is_structure):
         notes.append(
             "No class is called stroma or background, so all tissue will get one of these."
