@@ -29,8 +29,8 @@ def files(ihc, he, write_tiff, tmp_path_factory):
         write_tiff(folder / name, rgb, 0.5, tile=(128, 128))
     for name in "he.svs", "reference.tif", "fields/a.tif":
         write_tiff(folder / name, he.rgb[:256, :256], 2)
-    (folder / "masks").mkdir()
-    tifffile.imwrite(folder / "masks/a.tif", he.labels[:256, :256])
+    (folder / "outlines").mkdir()
+    tifffile.imwrite(folder / "outlines/a.tif", (he.labels[:256, :256] > 0).astype(np.uint8))
     (folder / "photos").mkdir()
     classes = np.where(ihc.positive, "positive", "negative")
     nuclei = [

@@ -119,7 +119,7 @@ def test_wrong_stains_are_named(ihc, he):
 
 def test_a_membrane_stain_is_flagged():
     centres = [(30 + 34 * x + 17 * (y % 2), 30 + 30 * y) for x in range(10) for y in range(12)]
-    shapes = [(c, (17, 17), 0, BROWN, 3) for c in centres] + [
+    shapes = [(c, (17, 16), 0, BROWN, 1) for c in centres] + [
         (c, (8, 7), 0, BLUE, -1) for c in centres
     ]
     assert "membrane" in hemalum.count(drawn(shapes), mpp=0.5).warnings

@@ -14,6 +14,7 @@ from hemalum.io.images.image import Image
 from hemalum.io.images.opening import open_image
 from hemalum.io.marks import read_marks
 from hemalum.nuclei.colors.references import CLASS_NAMES
+from hemalum.pipelines.marked_colors import MPP
 from hemalum.pipelines.train_colors import read_color_model, train_colors
 from hemalum.settings.count import ClassifierName, CountSettings
 from hemalum.tissue.white import estimate_white
@@ -38,8 +39,13 @@ def write_marks(path, marks, zoom=1, radius=4):
     return path
 
 
+def at_model_scale(rgb):
+    image = open_image(rgb)
+    return image.read(image.box(MPP / 0.5), MPP / 0.5).rgb
+
+
 def find(finder, rgb, **settings):
-    return finder.find(rgb, estimate_white(rgb), CountSettings(**settings))
+    return finder.find(at_model_scale(rgb), estimate_white(rgb), CountSettings(**settings))
 
 
 def counts(finder, rgb, **settings):
@@ -67,7 +73,9 @@ def test_each_classifier_counts_after_saving_and_pickling(classifier, space, mar
     found = find(finder, rgb)
     assert np.array_equal(found.labels, find(training.finder, rgb).labels)
     order = np.argsort(found.centres[:, 0])
-    assert np.allclose(found.centres[order], [nucleus[:2] for nucleus in NUCLEI], atol=0.6)
+    assert np.allclose(
+        found.centres[order] * MPP / 0.5, [nucleus[:2] for nucleus in NUCLEI], atol=0.6
+    )
     assert (found.positivity[order] >= finder.cutoff).tolist() == [True, False, False]
 
 
@@ -75,7 +83,7 @@ def test_each_classifier_counts_after_saving_and_pickling(classifier, space, mar
 def test_marked_pixels_get_their_class_when_counted(subsample, tmp_path):
     rgb = np.random.default_rng(0).integers(90, 200, (200, 300, 3), dtype=np.uint8)
     rows = [(128, 128, "positive"), (5, 5, "negative"), (255, 60, "background")]
-    marks, image = write_marks(tmp_path / "m.csv", rows, radius=12), open_image(rgb, mpp=0.5)
+    marks, image = write_marks(tmp_path / "m.csv", rows, radius=12), open_image(rgb, mpp=MPP)
     training = train_colors(image, marks, subsample=subsample)
     classes = training.finder.separate(rgb, estimate_white(rgb), CountSettings()).classes
     painted = read_marks(marks, image).rasterize(CLASS_NAMES, image.box())
@@ -146,7 +154,7 @@ def test_blank_images_have_no_nuclei(training, shape, level):
 
 
 def test_a_slide_is_read_only_in_places(tmp_path, monkeypatch):
-    image = open_image(np.pad(draw(NUCLEI), ((0, 2900), (0, 3000), (0, 0)), "edge"), mpp=0.5)
+    image = open_image(np.pad(draw(NUCLEI), ((0, 2900), (0, 3000), (0, 0)), "edge"), mpp=MPP)
     marks = tmp_path / "m.csv"
     write_marks(marks, MARKS[:2])
     marks.write_text(marks.read_text() + "1800,1600,background,1300\n")
@@ -243,7 +251,7 @@ def test_the_command_trains_but_spares_its_inputs(marks, tmp_path, capsys):
 
 
 def test_the_figure_shows_the_dam_between_two_nuclei(training, tmp_path):
-    rgb = draw([(73, 60, 8, 8, BROWN), (87, 60, 8, 8, BROWN)])
+    rgb = at_model_scale(draw([(73, 60, 8, 8, BROWN), (87, 60, 8, 8, BROWN)]))
     figures = explain_colors(rgb, estimate_white(rgb), training.finder, CountSettings())
     dam = np.concatenate(figures["dams"].axes[0].collections[0].get_segments())
     assert np.allclose(dam.mean(axis=0), (40, 30), atol=1)

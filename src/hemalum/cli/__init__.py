@@ -1,5 +1,6 @@
 """The `hemalum` command. Each subcommand's module is loaded only when it is called."""
 
+import io
 import os
 import sqlite3
 import sys
@@ -73,4 +74,6 @@ def main() -> NoReturn:
     # Tiles are the one level of parallelism; threads inside a tile would only compete.
     for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name must not end a night's run.
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))

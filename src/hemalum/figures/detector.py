@@ -8,7 +8,7 @@ from hemalum.learning.detector import CENTRE, DAB, DAB_FLOOR, INSIDE, Detector
 
 
 def explain_detector(rgb: RGB, white: Floats, detector: Detector) -> dict[str, Figure]:
-    maps = detector.network(rgb, white)
+    maps = detector.maps(rgb, white)
     is_nuclear = maps[INSIDE:].mean(axis=0) > 0
     pictures = {
         "Image": rgb,

@@ -110,8 +110,11 @@ class Store:
 
     def put(self, layer: str, box: Box, array: NDArray[Any]) -> None:
         file = io.BytesIO()
-        np.save(file, array, allow_pickle=False)
-        packed = imagecodecs.zstd_encode(file.getvalue(), level=1)
+        array = np.ascontiguousarray(array)  # np.save would copy a table field by field.
+        np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(array))
+        packed = imagecodecs.zstd_encode(
+            file.getvalue() + array.reshape(-1).view("u1").tobytes(), level=1
+        )
         self._run("REPLACE INTO chunks VALUES (?, ?, ?, ?, ?, ?)", layer, *box, packed)
 
     def chunk(self, layer: str, box: Box) -> NDArray[Any]:

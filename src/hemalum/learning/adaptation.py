@@ -52,7 +52,7 @@ class MarkedField(NamedTuple):
 def adapt(detector: Detector, fields: Sequence[MarkedField], steps: int) -> Detector:
     """Marks give only centres and classes, so outlines and densities are the detector's own."""
     found = [
-        gather_nuclei(detector.network(f.rgb, f.white), f.centres, f.known.shape, 1) for f in fields
+        gather_nuclei(detector.maps(f.rgb, f.white), f.centres, f.known.shape, 1) for f in fields
     ]
     cutoff = _best_cutoff(
         np.concatenate(

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from hemalum.arrays import RGB, Floats, Labels
 from hemalum.kernels import kernel
 from hemalum.learning.network import Network
+from hemalum.learning.screening import screen
 from hemalum.nuclei.detection import Detection
 from hemalum.settings.count import CountSettings
 
@@ -53,10 +55,20 @@ class Detector:
         """For an image whose darker brown pixels have this density."""
         return replace(self, strong_dab=strong_dab)
 
+    def maps(self, rgb: RGB, white: Floats) -> Floats:
+        """The mean of two opposite views, so that turning an image barely moves its count."""
+        even = cv2.copyMakeBorder(rgb, 0, len(rgb) % 2, 0, rgb.shape[1] % 2, cv2.BORDER_REPLICATE)
+        turned = self.network(cv2.flip(even, -1), white)
+        return _mean_of_views(
+            np.ascontiguousarray(self.network(even, white)), np.ascontiguousarray(turned)
+        )
+
     def find(self, rgb: RGB, white: Floats, settings: CountSettings) -> Detection:
-        maps = self.network(rgb, white)
+        maps = self.maps(rgb, white)
         centres = find_centres(maps, self.confidence).clip(0.5, np.array(rgb.shape[1::-1]) - 0.5)
-        return gather_nuclei(maps, centres, rgb.shape[:2], self.cutoff)
+        return screen(
+            gather_nuclei(maps, centres, rgb.shape[:2], self.cutoff), rgb, white, self.mpp
+        )
 
 
 def find_centres(maps: Floats, confidence: float) -> Floats:
@@ -81,6 +93,17 @@ def gather_nuclei(
     image = np.s_[: shape[0], : shape[1]]
     positive_pixels = np.ascontiguousarray(is_brown.repeat(2, axis=0).repeat(2, axis=1)[image])
     return Detection(np.ascontiguousarray(labels[image]), centres, positivity, positive_pixels)
+
+
+@kernel
+def _mean_of_views(maps: Floats, turned: Floats) -> Floats:
+    """In the turned view, directions are reversed, and so is the order of a cell's pixels."""
+    for i in range(OUTPUTS):
+        own, other = maps[i].ravel(), turned[i if i < INSIDE else INSIDE + OUTPUTS - 1 - i].ravel()
+        weight = np.float32(-0.5 if i in (TO_CENTRE_X, TO_CENTRE_Y) else 0.5)
+        for cell in range(len(own)):
+            own[cell] = np.float32(0.5) * own[cell] + weight * other[np.uint64(len(own) - 1 - cell)]
+    return maps
 
 
 @kernel

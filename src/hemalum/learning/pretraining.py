@@ -14,7 +14,7 @@ from hemalum.phantoms.ihc import POSITIVE_DAB, ihc_phantom
 
 MPP = 0.7
 WIDTHS = (16, 32, 48)
-CONFIDENCE = 0.28
+CONFIDENCE = 0.26
 BATCH = 16
 PHANTOM_SIDE = 160
 FIRST_SEED = 1_000_000

@@ -7,10 +7,12 @@ import numpy as np
 
 from hemalum.arrays import RGB, Floats, Mask
 from hemalum.color.density import optical_density
+from hemalum.geometry.outlines import Outlines
 from hemalum.nuclei.detection import Detection
 from hemalum.tissue.stains import is_clear_dab
 
-STEP = 4
+STEP, MAX_RINGS = 4, 150
+"""Shares are wanted, so a sample of pixels and of nuclei is enough."""
 CORE, RIM = 0.35, 1.15
 """Rings around a nucleus's centre, as shares of the way to its outline."""
 TINGE = 0.04
@@ -57,20 +59,30 @@ def gather_signs(
     is_stray = is_brown & (
         cv2.dilate(on_positive, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) == 0
     )
-    core, rim = (_brownness(rgb, white, detection, reach) for reach in (CORE, RIM))
+    rows = np.arange(0, len(areas), 1 + len(areas) // MAX_RINGS)
+    rings, centres, weight = (
+        detection.outlines.select(rows),
+        detection.centres[rows],
+        len(areas) / max(1, len(rows)),
+    )
+    core, rim = (_brownness(rgb, white, rings, centres, reach) for reach in (CORE, RIM))
     is_rimmed = (rim > TINGE / 2) & (rim > core + TINGE)
     pixels = tissue[sparse].sum(), is_brown.sum(), is_stray.sum()
     return Signs(
-        *pixels, len(areas), ((core > TINGE) & ~is_rimmed).sum(), is_rimmed.sum(), areas.sum()
+        *pixels,
+        len(areas),
+        weight * ((core > TINGE) & ~is_rimmed).sum(),
+        weight * is_rimmed.sum(),
+        areas.sum(),
     )
 
 
-def _brownness(rgb: RGB, white: Floats, detection: Detection, reach: float) -> Floats:
+def _brownness(rgb: RGB, white: Floats, rings: Outlines, centres: Floats, reach: float) -> Floats:
     """Blue density less red density, averaged along a ring of each nucleus."""
-    points, starts = detection.outlines
+    points, starts = rings
     if not len(points):
         return np.empty(0)
-    centres = detection.centres.repeat(np.diff(starts), axis=0)
+    centres = centres.repeat(np.diff(starts), axis=0)
     x, y = (centres + reach * (points - centres)).astype(np.intp).T
     density = optical_density(
         rgb.reshape(-1, 3).take(y * rgb.shape[1] + x, axis=0, mode="clip"), white

@@ -34,6 +34,8 @@ def count_job(*, explain: bool = False, roi: File = None, **options: Any) -> Job
     inputs = _inputs(options, "model", "tissue")
     if inputs["model"]:
         read_finder(inputs["model"])  # A bad model would otherwise fail every image in turn.
+    if inputs["tissue"]:
+        _check_tissue_model(inputs["tissue"])
     recipe = inputs | asdict(take_settings(CountSettings, options))
     recipe |= asdict(take_settings(ScoreSettings, options))
     refuse_unknown(options)
@@ -47,12 +49,16 @@ def segment_job(*, explain: bool = False, roi: File = None, **options: Any) -> J
     recipe = _inputs(options, "model") | asdict(take_settings(SegmentSettings, options))
     refuse_unknown(options)
     if recipe["model"]:
-        from hemalum.pipelines.tissue_model import read_tissue_model
-
-        read_tissue_model(recipe["model"])
+        _check_tissue_model(recipe["model"])
         if explain:
             raise UsageError("--explain draws the steps of the two methods, not those of a model.")
     return _job(SEGMENT, segment, recipe, roi, explain, ["structures"])
+
+
+def _check_tissue_model(path: Path) -> None:
+    from hemalum.pipelines.tissue_model import read_tissue_model
+
+    read_tissue_model(path)
 
 
 def _inputs(options: dict[str, Any], *models: str) -> dict[str, Any]:

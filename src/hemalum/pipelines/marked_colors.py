@@ -15,7 +15,7 @@ from hemalum.nuclei.colors.light import balance, smooth
 from hemalum.nuclei.colors.references import CLASS_NAMES
 from hemalum.pipelines.survey import Survey, survey
 
-MPP = 0.5
+MPP = 0.7
 """The scale of every colour model, whatever the scale of its images."""
 FIELD_PIXELS = 2048**2
 """A larger image is sampled."""

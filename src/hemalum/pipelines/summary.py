@@ -23,7 +23,7 @@ def assign_cases(entries: list[Entry], path: Path) -> None:
     cases: dict[str, str] = {}
     spellings: dict[str, str] = {}
     for image, case in zip(sheet.columns["image"], sheet.columns["case"], strict=True):
-        case = spellings.setdefault(case.casefold(), case)
+        case = spellings.setdefault(" ".join(case.casefold().split()), case)
         if cases.setdefault(PureWindowsPath(image).name.casefold(), case) != case:
             raise InputError(f"{path.name} gives {image} two cases.")
     for entry in entries:

@@ -23,12 +23,21 @@ from hemalum.results.nucleus_chunks import (
     edit_nuclei,
     nearest_row,
 )
-from hemalum.results.nucleus_files import EXPORTS, Batch, export_nuclei, nucleus_table, write_nuclei
+from hemalum.results.nucleus_files import (
+    EXPORTS,
+    MAX_OUTLINES,
+    Batch,
+    export_hot_spots,
+    export_nuclei,
+    nucleus_table,
+    write_nuclei,
+)
 from hemalum.results.result import Result
 from hemalum.scores.clinical import Counts, grade_nuclei
 from hemalum.scores.hot_spots import SIZES, HotSpot, find_hot_spot
-from hemalum.settings.run import take_settings
+from hemalum.settings.run import Execution, take_settings
 from hemalum.settings.scores import ScoreSettings
+from hemalum.tiling.runners import run_tasks
 
 MAX_OUTLINED_MPP = 1.5
 DOT_UM = 5.0
@@ -198,7 +207,12 @@ class CountResult(Result):
                 overlay.rings(batch.outlines.select(chosen & seen), colour, 1 + (mpp < 0.35))
 
     def _export(self, folder: Path) -> list[Path]:
-        return export_nuclei(self, folder)
+        # Writing text holds the GIL and hot spots do not, so on a slide the two overlap.
+        execution = Execution(workers=2 if len(self._grades) > MAX_OUTLINES else 1)
+        parts = run_tasks(
+            lambda write: write(self, folder), [export_nuclei, export_hot_spots], execution
+        )
+        return [path for paths in parts for path in paths]
 
     def export_geojson(self, path: Path, *, shift: tuple[int, int] = (0, 0)) -> None:
         write_nuclei(self, path, shift)

@@ -71,13 +71,16 @@ def export_nuclei(result: "CountResult", folder: Path) -> list[Path]:
     if result.counts().total <= MAX_OUTLINES:
         write_nuclei(result, folder / OUTLINES)
         files.append(folder / OUTLINES)
+    return files
+
+
+def export_hot_spots(result: "CountResult", folder: Path) -> list[Path]:
     if spots := result.hot_spots():
         discs = [shapely.Point(spot.x, spot.y).buffer(spot.radius) for spot in spots.values()]
         names = [f"Hot spot of {size} nuclei" for size in spots]
         figures = {"Positive %": [spot.percent for spot in spots.values()]}
         write_geojson(folder / HOT_SPOTS, [Features(discs, "annotation", None, names, figures)])
-        files.append(folder / HOT_SPOTS)
-    return files
+    return [folder / HOT_SPOTS] * bool(spots)
 
 
 def write_nuclei(result: "CountResult", path: Path, shift: tuple[int, int] = (0, 0)) -> None:

@@ -4,6 +4,7 @@ Each rule asks for a patch wider than any clump of nuclei, since leaving out goo
 than keeping a little bad.
 """
 
+import math
 from enum import IntEnum
 
 import cv2
@@ -54,9 +55,12 @@ def typical_depth(rgb: RGB, white: Floats) -> float:
 def classify_ground(rgb: RGB, white: Floats, mpp: float, usual_depth: float) -> Classes:
     """The `Ground` of each pixel. `usual_depth` is the whole image's `typical_depth`."""
     height, width = rgb.shape[:2]
-    step = max(1, round(GROUND_MPP / mpp))
+    halvings = max(0, math.floor(math.log2(1.45 * GROUND_MPP / mpp)))
+    step = 2**halvings
     padded = cv2.copyMakeBorder(rgb, 0, -height % step, 0, -width % step, cv2.BORDER_REPLICATE)
-    small = cv2.resize(padded, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
+    small = padded
+    for _ in range(halvings):  # OpenCV has vector code for this factor alone.
+        small = cv2.resize(small, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     ground = _classify(optical_density(small, white), mpp * step, usual_depth)
     return cv2.resize(ground, padded.shape[1::-1], interpolation=cv2.INTER_NEAREST)[:height, :width]
 
