@@ -63,17 +63,14 @@ def main(data):
 
 
 def train(folder):
-    files, mpp = (
-        find_images([folder / "images"]),
-        json.loads((folder / "set.json").read_text())["mpp"],
-    )
-    start, cpu = time.perf_counter(), time.process_time()
-    training = hemalum.train_nuclei(files[::2], folder / "truth", mpp=mpp)
-    print(
-        f"trained in {time.perf_counter() - start:.0f} s ({time.process_time() - cpu:.0f} s of CPU)"
-    )
-    for name, model in ("built in", None), ("trained", training.detector):
-        print("{:<14} {:.3f} {:5.1f}".format(name, *score(folder, files[1::2], mpp, model=model)))
+    files = find_images([folder / "images"])
+    mpp = json.loads((folder / "set.json").read_text())["mpp"]
+    for taught, tested in (files[::2], files[1::2]), (files[1::2], files[::2]):
+        start = time.perf_counter()
+        training = hemalum.train_nuclei(taught, folder / "truth", mpp=mpp)
+        print(f"trained on {len(taught)} fields in {time.perf_counter() - start:.0f} s")
+        for name, model in ("built in", None), ("trained", training.detector):
+            print("  {:<9} {:.3f} {:5.1f}".format(name, *score(folder, tested, mpp, model)))
 
 
 ROW = "{:<14} {:.3f} {:5.1f}       | {:.3f} {:5.1f}     | {:.2f}"

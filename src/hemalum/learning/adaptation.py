@@ -17,13 +17,13 @@ from hemalum.learning.nucleus_lessons import UNKNOWN, Lesson, draw_crop, nucleus
 from hemalum.settings.count import CountSettings
 
 BATCH = 12
-RATE = 0.004
+RATE = 0.002
 ZOOM = 0.15
 HELD_OUT_SHARE = 0.15
 CLEARANCE = 1.6
 """A marked nucleus is taught a positivity at least this factor from the cut-off."""
 CUTOFF_RANGE = (0.06, 0.5)
-CONFIDENCE = 0.33
+CONFIDENCE = 0.2
 MIN_RADIUS = 3
 
 
