@@ -92,7 +92,7 @@ def test_a_normalised_slide_opens_in_openslide_with_its_scale(he, tmp_path):
         ).all()
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_nuclei(slide, counted):
+def test_a_cluster_that_loses_a_worker_gives_the_same_result(slide, counted, he):
     cluster = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None, processes=True)
     line = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
     line += ["--nthreads=1", "--no-nanny", "--no-dashboard", "--host=127.0.0.1"]
@@ -104,6 +104,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_nuclei(slide, counted):
             result = hemalum.count(slide, scheduler=cluster.scheduler_address, tile_size=700)
         assert workers[0].wait(5) != 0
         assert_same(result.nuclei, counted.nuclei)
+        here, there = {"mpp": 2}, {"mpp": 2, "scheduler": cluster.scheduler_address}
+        assert_same(*(hemalum.segment(he.rgb, **way).structures for way in (here, there)))
+        assert np.array_equal(*(hemalum.normalize(he.rgb, **way).rgb for way in (here, there)))
     finally:
         for worker in workers:
             worker.kill()

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from hemalum.arrays import RGB
 from hemalum.geometry.box import Box
 from hemalum.io.files import atomic
 from hemalum.io.images.opening import open_image
@@ -54,7 +55,7 @@ def _structure_steps(prepared: Prepared, result: Result, model: Path | None) -> 
     return explain(_view(prepared, result, segmenter.mpp), segmenter)
 
 
-def _view(prepared: Prepared, result: Result, mpp: float) -> Any:
+def _view(prepared: Prepared, result: Result, mpp: float) -> RGB:
     """The middle of the regions, or else of the tissue."""
     downsample, area = mpp / result.run.mpp, result.areas.whole
     if area is None or area.is_empty:

@@ -1,5 +1,6 @@
 """Giving an H&E image the colours of a target."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
 from os import PathLike
@@ -14,6 +15,7 @@ from hemalum.arrays import RGB
 from hemalum.color.classes import fit_colors
 from hemalum.color.normalize import BUILT_IN_TARGET, Normalizer, Target, fit_normalizer, fit_target
 from hemalum.errors import InputError, UsageError
+from hemalum.geometry.box import Box
 from hemalum.geometry.fill import fill
 from hemalum.io.documents import read_document, write_document
 from hemalum.io.images.image import Image
@@ -24,7 +26,7 @@ from hemalum.pipelines.cohort import Done, Job
 from hemalum.pipelines.preparation import prepare
 from hemalum.results.ledger import TARGET
 from hemalum.settings.run import Execution, refuse_unknown, take_settings
-from hemalum.tiling.windows import Grid, Window, map_windows
+from hemalum.tiling.windows import Grid, Outcome, Window, map_windows
 
 TargetLike: TypeAlias = Target | ImageLike | None
 FORMAT, VERSION = "hemalum-target", 1
@@ -56,7 +58,7 @@ class Normalized:
             raise InputError(f"{path} is the input itself. Name another folder with -o.")
         pyramid = RgbPyramid(image.width, image.height, image.mpp)
 
-        def blocks() -> Any:
+        def blocks() -> Iterator[Block]:
             nonlocal lost
             for _, (block, pixels) in self._map(
                 partial(_encode, self.normalizer, self.area, pyramid)
@@ -67,7 +69,7 @@ class Normalized:
         pyramid.write(path, blocks())
         return lost / image.box().area
 
-    def _map(self, task: Any) -> Any:
+    def _map(self, task: Callable[[Window], Outcome]) -> Iterator[tuple[Box, Outcome]]:
         return map_windows(
             self.image, Grid(1.0, BLOCK), task, self.execution, label=self.image.name
         )

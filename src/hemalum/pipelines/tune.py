@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from hemalum.arrays import Floats
+from hemalum.arrays import Floats, Mask
 from hemalum.errors import InputError, UsageError
 from hemalum.evaluation.nuclei import pool_tallies
 from hemalum.evaluation.statistics import Interval, Pooling, confidence_intervals
@@ -113,7 +113,7 @@ def tune(
     values = scan or SCANS[kind]
     grid = [dict(zip(values, each, strict=True)) for each in product(*values.values())]
 
-    def measured(chosen: Any, candidates: list[dict[str, float]]) -> Floats:
+    def measured(chosen: Mask, candidates: list[dict[str, float]]) -> Floats:
         """(candidates, images, figures)."""
         own, rows = [pair for pair, keep in zip(pairs, chosen, strict=True) if keep], []
         for row in run_tasks(lambda pair: list(trials(*pair, fixed, candidates)), own, Execution()):
@@ -148,7 +148,7 @@ def _job_for(truth: Path) -> str:
     return "count" if any(ihc_class(a.label or "") for a in read_annotations(truth)) else "segment"
 
 
-def _split(images: Sequence[Image], cases: str | PathLike[str] | None) -> Any:
+def _split(images: Sequence[Image], cases: str | PathLike[str] | None) -> Mask:
     """Whether each image is for testing. A case is never on both sides."""
     entries = [
         Entry(name=i.name, stem=image_stem(Path(i.name)), source=i.name, case=str(n))

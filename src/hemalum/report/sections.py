@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import shapely
 
+from hemalum.arrays import Table
 from hemalum.geometry.box import Box
 from hemalum.report.pictures import data_uri, heat_map, histogram
 from hemalum.results.count import CountResult
@@ -78,13 +79,8 @@ def _crop(result: Result, spot: HotSpot) -> str:
 
 
 def _structures(result: SegmentResult) -> dict[str, Any]:
-    table, pairs, cells = result.ranked(), result.neighbours, result.fat_cells["diameter_um"]
+    table, cells = result.ranked(), result.fat_cells["diameter_um"]
     largest = zip(*(values[:LARGEST_STRUCTURES].tolist() for values in table.values()), strict=True)
-    kinds, meetings = result.edited.kinds, dict[tuple[str, ...], list[Any]]()
-    for a, b, distance, border in pairs.tolist():
-        tally = meetings.setdefault(tuple(sorted((kinds[a], kinds[b]))), [0, 0, 0.0, []])
-        tally[:3] = tally[0] + 1, tally[1] + (border > 0), tally[2] + border
-        tally[3].append(distance)
     sizes = {
         "Diameter of structures (µm)": table["diameter_um"],
         "Diameter of fat cells (µm)": cells,
@@ -92,10 +88,18 @@ def _structures(result: SegmentResult) -> dict[str, Any]:
     return {
         "kinds": result.legend,
         "largest": [dict(zip(table, row, strict=True)) for row in largest],
-        "meetings": [
-            (*pair, *t[:3], float(np.median(t[3]))) for pair, t in sorted(meetings.items())
-        ],
+        "meetings": _meetings(result.neighbours, result.edited.kinds),
         "histograms": [
             histogram(title, values, {}) for title, values in sizes.items() if len(values)
         ],
     }
+
+
+def _meetings(pairs: Table, kinds: list[str]) -> list[tuple[str, str, int, int, float, float]]:
+    """For each two kinds: pairs, touching pairs, their shared border, and the median gap."""
+    names, rows = np.sort(np.array(kinds)[np.column_stack([pairs["a"], pairs["b"]])], axis=1), []
+    for one, other in sorted(set(map(tuple, names.tolist()))):
+        own = pairs[(names[:, 0] == one) & (names[:, 1] == other)]
+        border, gap = own["shared_border_um"], float(np.median(own["distance_um"]))
+        rows.append((one, other, len(own), int((border > 0).sum()), float(border.sum()), gap))
+    return rows
