@@ -6,7 +6,7 @@ from hemalum.cli.common import showing_progress
 from hemalum.learning.pretraining import pretrain
 from hemalum.pipelines.models import write_detector
 
-STEPS = 8000
+STEPS = 10000
 
 with showing_progress():
     detector = pretrain(STEPS)

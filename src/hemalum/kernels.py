@@ -1,6 +1,7 @@
 """The one way in which loops are compiled."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -14,4 +15,8 @@ def kernel(function: Function) -> Function:
     Numba's cache notices changes to a kernel's own file only, so kernels call only kernels of
     the same file.
     """
-    return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+    compiled = partial(numba.njit, function, nogil=True, error_model="numpy")
+    try:
+        return cast(Function, compiled(cache=True))
+    except RuntimeError:  # No folder is writable, as in some containers. Each run compiles anew.
+        return cast(Function, compiled())

@@ -1,5 +1,6 @@
 import errno
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -194,3 +195,84 @@ def test_tuned_settings_are_accepted(command, read_csv, ihc, photos, tmp_path):
         == 0
     )
     assert read_csv(tmp_path / "out/summary.csv")[0]["threshold"] == best["threshold"]
+
+
+def test_a_mistaken_rerun_costs_no_new_detection(command, ihc, tmp_path, capsys):
+    Image.fromarray(ihc.rgb[:200, :200]).save(tmp_path / "a.png")
+    line = "count", tmp_path / "a.png", "-o", tmp_path / "out"
+    assert [command(*line, "--mpp", 0.5), command(*line), command("export", line[-1])] == [0, 1, 1]
+    assert command(*line, "--mpp", 0.5) == 0
+    assert "done earlier" in capsys.readouterr().out
+
+
+def test_renamed_removed_and_deleted_images_never_count_twice(command, read_csv, photos, tmp_path):
+    out = tmp_path / "out"
+    command("count", photos, "-o", out)
+    (photos / "a.tif").rename(photos / "c.tif")
+    (photos / "b.tif").unlink()
+    command("count", photos, "-o", out)
+    renamed, removed = read_csv(out / "summary.csv")
+    assert (renamed["image"], "left its folder" in removed["warnings"]) == ("c.tif", True)
+    shutil.rmtree(out / "b")
+    assert command("rescore", out) == 0
+    assert len(read_csv(out / "summary.csv")) == 1
+
+
+def test_a_namesake_takes_neither_results_nor_case(command, read_csv, photos, tmp_path):
+    for folder, name in ("p1", "a.tif"), ("p2", "b.tif"):
+        (tmp_path / folder).mkdir()
+        shutil.copy(photos / name, tmp_path / folder / "f.tif")
+    command("count", tmp_path / "p1", "-o", tmp_path / "out")
+    (tmp_path / "p1").rename(tmp_path / "p0")
+    command("count", tmp_path / "p2", "-o", tmp_path / "out")
+    assert len({row["index"] for row in read_csv(tmp_path / "out/summary.csv")}) == 2
+    line = (
+        "count",
+        tmp_path / "p0",
+        tmp_path / "p2",
+        "-o",
+        tmp_path / "out",
+        "--cases",
+        tmp_path / "s.csv",
+    )
+    for rows, status in ("f.tif,A", 1), ("p0/f.tif,A", 1), ("p0/f.tif,A\np2\\f.tif,B", 0):
+        (tmp_path / "s.csv").write_text(f"image,case\n{rows}")
+        assert command(*line) == status
+    assert [case["images"] for case in read_csv(tmp_path / "out/cases.csv")] == ["1", "1"]
+
+
+def test_cores_pool_by_patient_and_mixed_settings_are_flagged(command, read_csv, photos, tmp_path):
+    roi = write_regions(tmp_path / "r.geojson", A1=(0, 0, 200, 400), A2=(200, 0, 400, 400))
+    (tmp_path / "s.csv").write_text("image,core,case\na,A1,P\na,A2,Q\nb,a1,Q\nb,A2,Q")
+    out = tmp_path / "out"
+    command("count", photos, "-o", out, "--roi", roi, "--cases", tmp_path / "s.csv")
+    cores = [int(row["total"]) for row in read_csv(out / "summary.csv") if row["region"]]
+    assert [int(case["total"]) for case in read_csv(out / "cases.csv")] == [
+        cores[0],
+        sum(cores[1:]),
+    ]
+    command("count", photos / "b.tif", "-o", out, "--roi", roi, "--threshold", 0.5)
+    assert "settings differ" in (out / "summary.csv").read_text()
+
+
+def test_exports_and_evaluation_keep_to_the_regions(command, read_csv, photos, tmp_path):
+    left = write_regions(tmp_path / "l.geojson", left=(0, 0, 200, 400))
+    top = write_regions(tmp_path / "t.geojson", top=(0, 0, 400, 200))
+    command("count", photos / "a.tif", "-o", tmp_path / "all")
+    command("count", photos / "a.tif", "-o", tmp_path / "out", "--roi", left)
+    [file] = hemalum.export(tmp_path / "out", tmp_path / "q", roi=top)
+    rows = read_csv(tmp_path / "out/a/nuclei.csv")
+    assert len(json.loads(file.read_text())["features"]) == sum(float(r["y"]) < 200 for r in rows)
+    assert hemalum.evaluate(tmp_path / "out", tmp_path / "all/a/nuclei.csv").overall["f1"] == 1
+
+
+def test_one_folder_holds_one_target(command, he, write_tiff, tmp_path):
+    first, second = (write_tiff(tmp_path / f"{name}.tif", he.rgb, 2) for name in "ab")
+    assert command("normalize", first, "-o", tmp_path / "out", "--target", second) == 0
+    assert command("normalize", second, "-o", tmp_path / "out") == 2
+    assert command("normalize", first, second, "-o", tmp_path / "out") == 0
+
+
+@pytest.mark.parametrize("threshold", [20, 0, -1])
+def test_an_impossible_cut_off_is_flagged(threshold, photos):
+    assert "out of range" in hemalum.count(photos / "a.tif", threshold=threshold).warnings

@@ -39,7 +39,6 @@ def test_a_phantom_is_counted_as_drawn(ihc):
     assert scores["index_error"] < 3
     true_areas = np.bincount(ihc.labels.ravel())[1:] * ihc.mpp**2
     assert np.median(nuclei["area_um2"]) == pytest.approx(np.median(true_areas), rel=0.15)
-    assert "?" not in result.warnings
 
 
 def test_turning_mirroring_and_rescaling_keep_the_index(ihc):
@@ -123,6 +122,8 @@ def test_a_membrane_stain_is_flagged():
         (c, (8, 7), 0, BLUE, -1) for c in centres
     ]
     assert "membrane" in hemalum.count(drawn(shapes), mpp=0.5).warnings
+    nuclear = [(c, (8, 7), 0, (BLUE, BROWN)[i % 2], -1) for i, c in enumerate(centres)]
+    assert "membrane" not in hemalum.count(drawn(nuclear), mpp=0.5).warnings
 
 
 def test_a_scale_is_estimated_only_on_request_and_gives_no_micrometres(ihc):

@@ -1,4 +1,4 @@
-"""Files as each format version was written, from phantoms. They must open in every later release."""
+"""Files as each format version was written, from phantoms. Every later release opens them."""
 
 import shutil
 from pathlib import Path

@@ -26,6 +26,7 @@ def run_and_tell(
     """`headline` words an image's summary row. Returns the exit status."""
     from hemalum.pipelines.cohort import run_cohort
 
+    _warn_of_rescoring(out)
     with showing_progress():
         entries = run_cohort(
             job,
@@ -36,6 +37,15 @@ def run_and_tell(
             on_done=lambda entry, skipped: tell(entry, headline, skipped=skipped),
         )
     return conclude(entries, out)
+
+
+def _warn_of_rescoring(out: Path) -> None:
+    from hemalum.results.ledger import LEDGER, Ledger
+
+    if (out / LEDGER).exists() and any(
+        e.is_ok and not e.fingerprint for e in Ledger(out).entries()
+    ):
+        warn(f"{out} was rescored. Images that are run again take this command's settings instead.")
 
 
 def tell(entry: "Entry", headline: Headline, *, skipped: bool = False) -> None:
@@ -63,4 +73,5 @@ def count_headline(row: dict[str, Any]) -> str:
 
 
 def segment_headline(row: dict[str, Any]) -> str:
-    return f"{row['structures']:,} structures in {row['tissue_mm2']:.3g} mm2 of tissue"
+    count = row["structures"]
+    return f"{count:,} structure{'s' * (count != 1)} in {row['tissue_mm2']:.3g} mm2 of tissue"

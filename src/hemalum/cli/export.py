@@ -27,5 +27,5 @@ def export(
     """
     from hemalum.pipelines import jobs
 
-    for file in jobs.export(results, to or results / "qupath", roi=roi, crop=crop):
+    for file in jobs.export(results, to or results / jobs.EXPORTS, roi=roi, crop=crop):
         common.say(f"Wrote {file}")

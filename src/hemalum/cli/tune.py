@@ -50,4 +50,6 @@ def tune(
     )
     if tuned < untuned:
         common.warn("The defaults did better on the test images.")
-    common.say(f"Use it with: --settings {out / pipeline.SETTINGS}")
+    with_model = f"--model {model} " if model else ""
+    command = "count" if tuning.measure == "f1" else "segment"
+    common.say(f"Use it with: hemalum {command} {with_model}--settings {out / pipeline.SETTINGS}")

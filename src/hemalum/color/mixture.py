@@ -33,10 +33,6 @@ class HueMixture:
     def density(self, hue: Floats) -> Floats:
         return self.components(hue).sum(axis=-1)
 
-    def posteriors(self, hue: Floats) -> Floats:
-        components = self.components(hue) + 1e-300
-        return components / components.sum(axis=-1, keepdims=True)
-
 
 def von_mises(angle: Floats, mean: Floats, concentration: Floats) -> Floats:
     return np.exp(concentration * np.cos(angle - mean)) / (2 * np.pi * np.i0(concentration))

@@ -100,6 +100,9 @@ class Store:
     def set(self, name: str, document: Any) -> None:
         self._run("REPLACE INTO documents VALUES (?, ?)", name, _to_json(document))
 
+    def remove(self, name: str) -> None:
+        self._run("DELETE FROM documents WHERE name = ?", name)
+
     def get(self, name: str, kind: type[Document]) -> Document:
         [[text]] = self._run("SELECT json FROM documents WHERE name = ?", name)
         return msgspec.json.decode(text, type=kind)

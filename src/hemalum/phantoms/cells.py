@@ -31,9 +31,12 @@ def draw_cells(
     spindles["angle"] = fibre_angle + canvas.random.normal(0, 0.35, len(spindles))
     spindles["haematoxylin"], spindles["mottle"] = canvas.between(0.9, 1.6), 0.2
     spindles["lobes"], spindles["ragged"] = 0.1, 0.2
-    share = canvas.random.beta(0.9, 1.4) if positive_share is None else positive_share
+    drawn = 1.0 if canvas.chance(0.12) else canvas.random.beta(0.9, 1.4)
+    share = drawn if positive_share is None else positive_share
     for nuclei, part in ((cancer, share), (lymphocytes, share**3), (spindles, share**4)):
-        _stain(canvas, nuclei, counterstain, strength, part, weak=positive_share is None)
+        _stain(
+            canvas, nuclei, counterstain, strength, part, weak=positive_share is None and share < 1
+        )
     cells = np.concatenate([cancer, lymphocytes, spindles], dtype=cancer.dtype)
     nuclei = pack(cells, canvas.between(0.78, 1.12))
     radius = np.sqrt(nuclei["long"] * nuclei["short"])

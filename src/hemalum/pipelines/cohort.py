@@ -1,6 +1,5 @@
 """One job on many images: each on its own, none twice, none lost."""
 
-import hashlib
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,15 +8,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
-
-from hemalum import __version__
-from hemalum.errors import HemalumError, InputError, UsageError
-from hemalum.io.annotations.reading import ANNOTATION_SUFFIXES
+from hemalum.errors import HemalumError, UsageError
 from hemalum.io.images.opening import find_images
-from hemalum.io.matching import Companions
-from hemalum.pipelines.summary import assign_cases, write_overview, write_summary
-from hemalum.results.ledger import NOT_FINISHED, OK, Entry, Ledger, Row
+from hemalum.pipelines.resuming import mark_due
+from hemalum.pipelines.sample_sheet import assign_cases
+from hemalum.pipelines.summary import write_overview, write_summary
+from hemalum.results.ledger import CASES, NOT_FINISHED, OK, REPORT, TARGET, Entry, Ledger, Row
+from hemalum.results.run import settings_id
 from hemalum.settings.run import Execution
 from hemalum.tiling.progress import report_progress
 from hemalum.tiling.runners import run_tasks
@@ -70,14 +67,16 @@ def run_cohort(
             f"{out} holds the inputs, which could be overwritten. Name another folder."
         )
     ledger = Ledger.start(Path(out), job.name)
-    known, entries = {entry.stem for entry in ledger.entries()}, ledger.enrol(paths)
-    for file in (ledger.out / f"{e.stem}{job.suffix}" for e in entries if e.stem not in known):
-        if job.suffix and file.exists():
-            raise UsageError(f"{file} would be overwritten. Name another folder.")
+    ledger.drop_deleted()
+    entries = ledger.enrol(paths)
+    if job.suffix:
+        _check_files(job, ledger, entries)
     if cases is not None:
         assign_cases(entries, Path(cases))
-    due = _mark_due(job, entries, ledger.out)
+    due = mark_due(entries, job.recipe, job.roi, ledger.out)
     ledger.record(*entries)
+    for stale in (REPORT, CASES):
+        (ledger.out / stale).unlink(missing_ok=True)
     write_summary(ledger, job.columns)
     for entry in entries:
         if entry.is_ok:
@@ -97,35 +96,19 @@ def run_cohort(
     return entries
 
 
-def _mark_due(job: Job, entries: list[Entry], out: Path) -> list[Entry]:
-    recipe = msgspec.json.encode([__version__, job.recipe], enc_hook=_content_digest)
-    regions = Companions(job.roi, ANNOTATION_SUFFIXES) if job.roi else None
-    due = []
+def _check_files(job: Job, ledger: Ledger, entries: list[Entry]) -> None:
+    """For a job that writes images beside its ledger, all to one recipe."""
+    known = {entry.stem: entry for entry in ledger.entries()}
     for entry in entries:
-        fingerprint = _fingerprint(recipe, Path(entry.source), regions)
-        is_whole = entry.is_ok and all((out / name).exists() for name in entry.files)
-        if not is_whole or fingerprint != entry.fingerprint:
-            entry.status, entry.fingerprint, entry.rows = NOT_FINISHED, fingerprint, []
-            due.append(entry)
-    return due
-
-
-def _fingerprint(recipe: bytes, image: Path, regions: Companions | None) -> str:
-    """Slides are too large to hash, so an image counts by its files' sizes and times."""
-    try:
-        files = [image, *sorted(image.rglob("*"))]
-        stamps = [(state.st_size, state.st_mtime_ns) for state in map(Path.stat, files)]
-        drawn = regions and _content_digest(regions.require(image.name))
-    except (OSError, InputError):  # The job will meet the same trouble, and report it.
-        return ""
-    return hashlib.sha256(recipe + repr((stamps, drawn)).encode()).hexdigest()
-
-
-def _content_digest(path: Path) -> str:
-    if path.is_dir():
-        return _fingerprint(b"", path, None)
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        file = ledger.out / f"{entry.stem}{job.suffix}"
+        if known.pop(entry.stem, None) is None and file.exists():
+            raise UsageError(f"{file} would be overwritten. Name another folder.")
+    for other in known.values():
+        if other.is_ok and other.rows[0]["settings_id"] != settings_id(job.recipe["target"]):
+            raise UsageError(
+                f"{ledger.out} holds {other.name} with another target. Pass --target "
+                f"{ledger.out / TARGET}, or name another folder."
+            )
 
 
 def _process_all(
@@ -168,4 +151,5 @@ def _process(job: Job, ledger: Ledger, execution: Execution, entry: Entry) -> tu
 
 def take_outcome(entry: Entry, done: Done, out: Path) -> None:
     entry.status, entry.rows, entry.stain = done.rows[0].get("status", OK), done.rows, done.stain
+    entry.earlier = None
     entry.files = [path.relative_to(out).as_posix() for path in done.files]

@@ -12,7 +12,7 @@ from hemalum.phantoms.he import he_phantom
 from hemalum.phantoms.ihc import ihc_phantom
 
 HE, IHC = "synthetic-he.tif", "synthetic-ki67.tif"
-IHC_SEED = 32
+IHC_SEED = 2
 
 
 def draw_images(folder: Path) -> tuple[Path, Path, float]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
+from shapely.geometry.base import BaseGeometry
 
 from hemalum.arrays import Floats
 from hemalum.errors import InputError, UsageError
@@ -20,6 +21,8 @@ from hemalum.evaluation.nuclei import (
 )
 from hemalum.evaluation.statistics import Difference, Interval, compare_runs, confidence_intervals
 from hemalum.evaluation.structures import MEASURES, pool_scores
+from hemalum.geometry.box import Box
+from hemalum.geometry.fill import fill
 from hemalum.io.images.finding import natural_order
 from hemalum.io.images.scale import check_given_mpp
 from hemalum.io.label_images import read_label_image
@@ -28,7 +31,10 @@ from hemalum.io.tables import write_rows
 from hemalum.io.text import read_bytes
 from hemalum.io.truth import TRUTH_SUFFIXES, read_nuclei, read_structures
 from hemalum.pipelines.scoring import score_resized
+from hemalum.results.areas import points_inside
 from hemalum.results.ledger import LEDGER, OK, Ledger
+from hemalum.results.opening import open_result
+from hemalum.results.result import STORE
 from hemalum.tiling.progress import report_progress
 
 NUCLEI, LABELS, RUN = "nuclei.csv", "labels.tif", "run.json"
@@ -123,7 +129,7 @@ def _list_results(out: Path) -> list[_Result]:
     if not out.is_dir():
         raise UsageError(f"{out} is not a folder. Name the folder that was given to -o.")
     if (out / LEDGER).exists():
-        entries = Ledger(out).entries()
+        entries = [e for e in Ledger(out).entries() if not e.files or (out / e.stem).exists()]
         results = [_Result(Path(each.source), out / each.stem, each.status) for each in entries]
     else:
         folders = sorted(filter(Path.is_dir, out.iterdir()), key=natural_order)
@@ -171,14 +177,25 @@ def _tally(folder: Path, truth: Path, image: _Described | None, mpp: float | Non
     if mpp is None:
         raise InputError(f"{folder} records no pixel size, and matching is in um. Pass --mpp.")
     size, offset = ((image.width, image.height), image.offset) if image else (None, (0, 0))
-    return tally_nuclei(read_nuclei(truth, size, offset), read_nuclei(folder / NUCLEI), mpp)
+    marked, area = read_nuclei(truth, size, offset), _measured_area(folder)
+    if area is not None:
+        marked = {name: points[points_inside(area, *points.T)] for name, points in marked.items()}
+    return tally_nuclei(marked, read_nuclei(folder / NUCLEI), mpp)
 
 
 def _score(folder: Path, truth: Path, image: _Described | None) -> list[Any]:
     labels = read_label_image(folder / LABELS)
     size = labels.shape[1], labels.shape[0]
-    scores = score_resized(read_structures(truth, size, image.offset if image else (0, 0)), labels)
+    drawn = read_structures(truth, size, image.offset if image else (0, 0))
+    if (area := _measured_area(folder)) is not None:
+        drawn = drawn * fill(area, Box(0, 0, *drawn.shape[::-1]), size[0] / drawn.shape[1])
+    scores = score_resized(drawn, labels)
     return [scores[name] for name in MEASURES]
+
+
+def _measured_area(folder: Path) -> BaseGeometry | None:
+    """Truth outside a run's regions was not looked for."""
+    return open_result(folder).areas.whole if (folder / STORE).exists() else None
 
 
 def _overall(task: str, rows: Floats) -> dict[str, float]:

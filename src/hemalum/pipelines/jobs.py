@@ -7,11 +7,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import shapely
+
 from hemalum.errors import InputError, UsageError
+from hemalum.io.annotations.reading import ANNOTATION_SUFFIXES
 from hemalum.io.images.scale import check_given_mpp
+from hemalum.io.matching import Companions
 from hemalum.io.regions import read_regions
 from hemalum.pipelines.cohort import Done, Job, take_outcome
-from hemalum.pipelines.summary import assign_cases, write_overview
+from hemalum.pipelines.sample_sheet import assign_cases
+from hemalum.pipelines.summary import write_overview
 from hemalum.results.count import CountResult
 from hemalum.results.ledger import NOT_FINISHED, Entry, Ledger
 from hemalum.results.opening import open_result
@@ -23,6 +28,8 @@ from hemalum.settings.run import Execution, refuse_unknown, take_settings
 from hemalum.settings.scores import ScoreSettings
 from hemalum.settings.segment import SegmentSettings
 
+EXPORTS = "qupath"
+"""The one folder in which exports replace earlier ones."""
 File = str | PathLike[str] | None
 
 
@@ -87,7 +94,7 @@ def _job(
         _protect(regions, folder)
         result = measure(image, roi=regions, **recipe, **asdict(execution))
         done = save_result(result, folder)
-        if explain:
+        if explain and result.status == "ok":
             from hemalum.pipelines.explain import save_steps
 
             done.files.extend(save_steps(result, recipe["model"], folder))
@@ -120,6 +127,7 @@ def _measured_ledger(out: str | PathLike[str]) -> Ledger:
     ledger = Ledger(Path(out))
     if ledger.job not in (COUNT, SEGMENT):
         raise UsageError(f"{out} holds the results of `{ledger.job}`, not of `count` or `segment`.")
+    ledger.drop_deleted()
     return ledger
 
 
@@ -187,13 +195,25 @@ def export(
 
     Without `crop`, coordinates are on the scanner's canvas, for QuPath's --no-crop.
     """
-    ledger, files = _measured_ledger(out), []
-    entries = list(finished_entries(ledger))
-    for entry in entries:
-        files.append(Path(to) / f"{entry.stem}.geojson")
-        if files[-1].exists():
-            raise UsageError(f"{files[-1]} would be overwritten. Name another folder with -o.")
+    ledger, regions = _measured_ledger(out), _existing(roi)
+    entries, folder = list(finished_entries(ledger)), Path(to)
+    if not entries:
+        raise InputError(f"No image in {out} has a result. Its summary.csv says why.")
+    files = [folder / f"{entry.stem}.geojson" for entry in entries]
+    if folder.resolve() != (ledger.out / EXPORTS).resolve() and (
+        taken := [*filter(Path.exists, files)]
+    ):
+        raise UsageError(f"{taken[0]} would be overwritten. Name another folder with -o.")
+    for file in files:
+        _protect(regions, file)
+    if regions is not None:  # A missing file must stop it before anything is written.
+        for entry in entries:
+            Companions(regions, ANNOTATION_SUFFIXES).require(Path(entry.source).name)
     for entry, file in zip(entries, files, strict=True):
-        result = rescored(open_result(ledger.out / entry.stem), roi=_existing(roi))
+        result = open_result(ledger.out / entry.stem)
+        if regions is not None:
+            result.narrow(
+                shapely.union_all([shape for _, shape in read_regions(regions, result.image_frame)])
+            )
         result.export_geojson(file, shift=(0, 0) if crop else result.image_frame.offset)
     return files

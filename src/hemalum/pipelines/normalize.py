@@ -25,6 +25,7 @@ from hemalum.io.pyramid import BLOCK, Block, RgbPyramid
 from hemalum.pipelines.cohort import Done, Job
 from hemalum.pipelines.preparation import prepare
 from hemalum.results.ledger import TARGET
+from hemalum.results.run import settings_id
 from hemalum.settings.run import Execution, refuse_unknown, take_settings
 from hemalum.tiling.windows import Grid, Outcome, Window, map_windows
 
@@ -139,6 +140,7 @@ def normalize_job(
         save_target(goal, folder.parent / TARGET)
         warnings = normalized.warnings + [f"{lost:.2%} was unreadable, and is white"] * (lost > 0)
         row = {"warnings": "; ".join(warnings), "file": file.name, "mpp": normalized.image.mpp}
+        row["settings_id"] = settings_id(goal)
         return Done([row], [file], normalized.stains)
 
     recipe = {"target": goal, "mpp": mpp}

@@ -1,6 +1,7 @@
 """What `count` and `segment` both do before and around their own work on an image."""
 
 from dataclasses import dataclass
+from hashlib import sha256
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from shapely.geometry.base import BaseGeometry
 from hemalum.arrays import Classes, Floats
 from hemalum.errors import InputError
 from hemalum.geometry.box import Box
+from hemalum.io.files import signature
 from hemalum.io.images.image import Image
 from hemalum.io.regions import read_regions
 from hemalum.pipelines.survey import Survey, survey
@@ -53,6 +55,9 @@ class Prepared:
         image = self.image
         return Run(
             source=str(image.path.resolve()) if image.path else None,
+            signature=signature(image.path)
+            if image.path
+            else sha256(self.survey.thumbnail.tobytes()).hexdigest()[:16],
             image=image.describe(),
             white=self.survey.white.tolist(),
             stains={name: getattr(self.stains, name) for name in fields.pop("stains")},

@@ -1,45 +1,37 @@
 """The files that speak for a whole results folder: its summary, its cases and its report."""
 
+from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
-from hemalum.errors import InputError
-from hemalum.io.images.opening import image_stem
-from hemalum.io.tables import read_sheet, write_rows
+from hemalum.io.tables import write_rows
 from hemalum.results.ledger import CASES, REPORT, SUMMARY, Entry, Ledger, Row
 from hemalum.scores.cases import pool_cases
 from hemalum.scores.outliers import flag_staining
 
-ALIASES = dict.fromkeys(["file", "filename", "file name", "photo", "slide"], "image")
-ALIASES |= dict.fromkeys(["case id", "case_id", "patient", "patient id", "sample"], "case")
 FIRST_COLUMNS = ("image", "status", "warnings")
 LAST_COLUMNS = ("threshold", "mpp", "corrections", "settings_id")
 
 
-def assign_cases(entries: list[Entry], path: Path) -> None:
-    """Give each entry the case that a sample sheet lists for its file's name or stem."""
-    sheet = read_sheet(path, ["image", "case"], aliases=ALIASES)
-    cases: dict[str, str] = {}
-    spellings: dict[str, str] = {}
-    for image, case in zip(sheet.columns["image"], sheet.columns["case"], strict=True):
-        case = spellings.setdefault(" ".join(case.casefold().split()), case)
-        if cases.setdefault(PureWindowsPath(image).name.casefold(), case) != case:
-            raise InputError(f"{path.name} gives {image} two cases.")
-    for entry in entries:
-        source = Path(entry.source)
-        entry.case = cases.get(source.name.casefold()) or cases.get(
-            image_stem(source).casefold(), ""
-        )
-        if not entry.case:
-            raise InputError(f"{path.name} gives no case for {entry.name}. Add a row for it.")
-
-
 def summary_rows(entries: list[Entry]) -> list[Row]:
-    rows = []
+    rows, recipes = [], Counter(each.rows[0].get("settings_id") for each in entries if each.rows)
     for entry, flags in zip(entries, flag_staining([each.stain for each in entries]), strict=True):
-        start = {"image": entry.name, "status": entry.status, "warnings": ""}
-        own = [start | {"case": entry.case} | row for row in entry.rows or [{}]]
+        start = {"image": entry.name, "status": entry.status, "warnings": "", "case": entry.case}
+        own = [start | row for row in entry.rows or [{}]]
+        if entry.region_cases:
+            for row in own:
+                row["case"] = entry.region_cases.get(row.get("region", "").casefold(), "")
+        if entry.rows and own[0].get("settings_id") != recipes.most_common(1)[0][0]:
+            flags.append("its settings differ from those of the other images")
+        if (
+            (source := Path(entry.source)).is_absolute()
+            and source.parent.exists()
+            and not source.exists()
+        ):
+            flags.append(
+                f"it has left its folder (to drop it, delete {entry.stem} from the results)"
+            )
         own[0]["warnings"] = "; ".join(filter(None, [own[0]["warnings"], *flags]))
         rows += own
     return rows
@@ -52,6 +44,7 @@ def write_summary(ledger: Ledger, columns: Sequence[str] = ()) -> None:
 def write_overview(
     ledger: Ledger, columns: Sequence[str] = (), at_hand: dict[str, Any] | None = None
 ) -> None:
+    ledger.drop_deleted()
     entries = ledger.entries()
     rows = summary_rows(entries)
     _write(ledger.out / SUMMARY, rows, FIRST_COLUMNS, columns)

@@ -92,7 +92,9 @@ def _pair(paths: Sequence[Path], marks: Path) -> list[tuple[Path, Path]]:
     if not (marks / LEDGER).exists():
         return pair_marks(paths, marks)
     stems = {Path(entry.source).name: entry.stem for entry in finished_entries(Ledger(marks))}
-    return [(path, marks / stems[path.name] / TABLE) for path in paths if path.name in stems]
+    if not (counted := [path for path in paths if path.name in stems]):
+        raise InputError(f"{marks} holds no result for {paths[0].name} or the other images.")
+    return [(path, marks / stems[path.name] / TABLE) for path in counted]
 
 
 def _read_fields(image: Image, file: Path, detector: Detector) -> list[MarkedField]:

@@ -26,9 +26,9 @@ from hemalum.io.truth import TRUTH_SUFFIXES
 from hemalum.learning.detector import Detector
 from hemalum.pipelines.count import count
 from hemalum.pipelines.models import read_finder
+from hemalum.pipelines.sample_sheet import assign_cases
 from hemalum.pipelines.scoring import score_labels, tally_centres
 from hemalum.pipelines.segment import segment, with_threshold
-from hemalum.pipelines.summary import assign_cases
 from hemalum.results.ledger import Entry
 from hemalum.results.segment import SegmentResult
 from hemalum.settings.run import Execution

@@ -24,7 +24,7 @@ LARGEST_STRUCTURES = 25
 def describe(result: Result, rows: list[Row], overlay: Path | None = None) -> dict[str, Any]:
     is_saved = overlay is not None and overlay.exists()
     section = {
-        "name": result.name,
+        "name": rows[0].get("image", result.name),
         "run": result.run,
         "whole": rows[0],
         "parts": rows[1:],

@@ -12,6 +12,7 @@ from hemalum.errors import InputError
 from hemalum.geometry.box import Box
 from hemalum.geometry.fill import fill
 from hemalum.results.corrections import AddRegion, Correction, Exclude, RemoveRegion
+from hemalum.results.run import Run
 from hemalum.tissue.mask import Ground
 
 SPOILT = {
@@ -70,9 +71,13 @@ def points_inside(area: BaseGeometry, x: Floats, y: Floats) -> Mask:
 
 
 def tally_pixels(
-    codes: Integers, count: int, box: Box, downsample: float, area: BaseGeometry | None
+    codes: Integers, count: int, box: Box, run: Run, area: BaseGeometry | None
 ) -> Integers:
     """How many pixels of a raster's chunk have each code, within an area."""
+    downsample = run.downsample
+    # The last pixels of the grid may lie mostly outside the image.
+    inner = Box(0, 0, *(round(run.image[side] / downsample) for side in ("width", "height")))
+    codes, box = codes[box.clipped(inner).within(box)], box.clipped(inner)
     if area is not None:
         if area.is_empty or not Box.around(*area.bounds).clipped(box.scaled(downsample)).area:
             return np.zeros(count, np.int64)

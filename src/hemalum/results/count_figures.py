@@ -55,6 +55,8 @@ def _row(result: "CountResult", scope: Scope, mm2: Floats) -> Row:
         for size, spot in result.hot_spots(scope).items():
             row[f"hot_spot_{size}_index"] = spot.percent
         warnings += flag_counts(counts, category)
+        if not 0 < result.threshold <= 1 and counts.positive in (0, counts.total):
+            warnings.append(f"the cut-off {result.threshold:g} is out of range: try 0.05 to 0.5")
         low, high = (result.grades(result.threshold * f)[members] for f in (1 / NUDGE, NUDGE))
         if 100 * (np.count_nonzero(low) - np.count_nonzero(high)) > MAX_SWING * counts.total:
             warnings.append("many nuclei lie near the cut-off on positivity")
@@ -74,5 +76,5 @@ def _ground_by_class(result: "CountResult", area: BaseGeometry | None) -> Floats
     for box, codes in store.chunks("ground"):
         if run.classes:
             codes = codes + len(Ground) * store.read_raster("classes", box, np.int32)
-        cells += tally_pixels(codes, cells.size, box, run.downsample, area).reshape(cells.shape)
+        cells += tally_pixels(codes, cells.size, box, run, area).reshape(cells.shape)
     return cells * (run.mpp * run.downsample / 1000) ** 2

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import msgspec
 
 from hemalum.errors import InputError, UsageError
-from hemalum.io.files import atomic
+from hemalum.io.files import atomic, signature
 from hemalum.io.images.opening import image_stem, natural_order
 from hemalum.io.store import Store
 
@@ -25,24 +25,54 @@ TARGET = "target.json"
 OWN_FILES = (LEDGER, SUMMARY, CASES, REPORT, TARGET)
 
 
+class Earlier(msgspec.Struct):
+    """A finished result, kept while another is attempted."""
+
+    fingerprint: str
+    rows: list[Row]
+    written: list[int]
+
+
 class Entry(msgspec.Struct, kw_only=True):
     name: str
     """The image's file name; its path, if another image has the same name."""
     stem: str
     """Its results are `OUT/<stem>`. No two entries share one."""
     source: str
+    signature: str = ""
     status: str = NOT_FINISHED
     fingerprint: str = ""
     """Stands for the input and the settings. Empty if a rerun must not skip the image."""
     case: str = ""
+    region_cases: dict[str, str] = {}
     rows: list[Row] = []
     """The whole image's figures, then those of its regions and tissue classes."""
     files: list[str] = []
     stain: dict[str, float] = {}
+    earlier: Earlier | None = None
 
     @property
     def is_ok(self) -> bool:
         return self.status == OK
+
+    def set_aside(self, out: Path) -> None:
+        """Drop the figures, but so that a mistaken or stopped rerun costs no new detection."""
+        if self.is_ok and self.fingerprint and (written := self._written(out)):
+            self.earlier = Earlier(self.fingerprint, self.rows, written)
+        self.rows = []
+
+    def restore(self, out: Path) -> None:
+        if self.earlier and self.earlier.written == self._written(out):
+            self.status, self.fingerprint, self.rows = (
+                OK,
+                self.earlier.fingerprint,
+                self.earlier.rows,
+            )
+        self.earlier = None
+
+    def _written(self, out: Path) -> list[int]:
+        files = [out / name for name in self.files]
+        return [file.stat().st_mtime_ns for file in files] if all(map(Path.exists, files)) else []
 
 
 class Ledger:
@@ -78,6 +108,13 @@ class Ledger:
             self._store.set(f"entry/{entry.stem}", entry)
         self._store.commit()
 
+    def drop_deleted(self) -> None:
+        """Forget the images whose results the user has deleted."""
+        for entry in self.entries():
+            if entry.files and not any((self.out / name).exists() for name in entry.files):
+                self._store.remove(f"entry/{entry.stem}")
+        self._store.commit()
+
     def enrol(self, images: Sequence[Path]) -> list[Entry]:
         """An entry for each image: its earlier one, also if the image has moved, or a new one."""
         return enrol(self.entries(), images)
@@ -85,20 +122,24 @@ class Ledger:
 
 def enrol(known: Sequence[Entry], images: Sequence[Path]) -> list[Entry]:
     by_source = {entry.source: entry for entry in known}
-    moved = {Path(e.source).name: e for e in known if not Path(e.source).exists()}
+    moved = {e.signature: e for e in known if e.signature and not Path(e.source).exists()}
     names = {entry.name for entry in known}
     stems = {entry.stem.casefold() for entry in known} | set(OWN_FILES)
     entries = []
     for image in images:
         source = str(image.parent.resolve() / image.name)
-        entry = by_source.get(source) or moved.pop(image.name, None)
+        content = signature(image)
+        entry = by_source.get(source) or moved.pop(content, None)
+        name = next(
+            each for each in (image.name, str(image), source) if each not in names or each == source
+        )
         if entry is None:
-            name = image.name if image.name not in names else str(image)
-            name = name if name not in names else source
             entry = Entry(name=name, stem=_free_stem(image_stem(image), stems), source=source)
-            names.add(entry.name)
-            stems.add(entry.stem.casefold())
-        entry.source = source
+        elif Path(entry.source).name != image.name:
+            entry.name = name
+        names.add(entry.name)
+        stems.add(entry.stem.casefold())
+        entry.source, entry.signature = source, content
         entries.append(entry)
     return entries
 

@@ -1,6 +1,5 @@
 """What the results of `count` and of `segment` have in common."""
 
-import hashlib
 import math
 from abc import ABC, abstractmethod
 from contextlib import suppress
@@ -12,6 +11,7 @@ from typing import Any, ClassVar, Self
 import msgspec
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from hemalum.arrays import RGB
 from hemalum.errors import InputError
@@ -27,13 +27,13 @@ from hemalum.io.store import Store
 from hemalum.results.areas import Areas, corrected_areas
 from hemalum.results.corrections import Correction
 from hemalum.results.ledger import Row
-from hemalum.results.run import Run
+from hemalum.results.run import Run, settings_id
 
 STORE, RUN, OVERLAY, REGIONS = "result.sqlite", "run.json", "overlay.jpg", "regions.geojson"
 NO_TISSUE = "no tissue was found"
 BACKDROP_SIDES = (640, 2048)
 """A smaller image is enlarged, so that outlines do not hide it."""
-REGION_COLOUR = (0, 158, 115)
+REGION_COLOUR = (130, 40, 200)
 
 
 class Result(ABC):
@@ -44,6 +44,7 @@ class Result(ABC):
     def __init__(self, store: Store, image: Image | None = None) -> None:
         self.store, self._image = store, image
         self.run = store.get("run", Run)
+        self._limit: BaseGeometry | None = None
         self.name: str = self.run.image["name"]
         self.frame = Box(0, 0, self.run.image["width"], self.run.image["height"])
 
@@ -93,7 +94,14 @@ class Result(ABC):
                     f"Only the regions of {self.name} were read, and the new area reaches outside "
                     f"them. Run `{self.run.job}` again with the new regions."
                 )
-        return areas
+        if self._limit is None:
+            return areas
+        return Areas(self._limit if areas.whole is None else areas.whole & self._limit, {})
+
+    def narrow(self, area: BaseGeometry) -> None:
+        """Show only what counts inside `area`, for an export. Nothing stored changes."""
+        self._limit = area
+        self.forget()
 
     def correct(self, correction: Correction) -> None:
         """Apply and store a correction. One that cannot apply raises `InputError`."""
@@ -145,9 +153,15 @@ class Result(ABC):
         return sample_labels(self._read_backdrop, box, step, step)
 
     def overlay(self) -> RGB:
-        """The whole image with outlines, a legend and, if the scale is known, a scale bar."""
+        """The image, or a slide's regions, with outlines, a legend and a known scale's bar."""
         backdrop, downsample = self._read_backdrop, self._backdrop_downsample
-        drawn = self.draw(Box(0, 0, backdrop.shape[1], backdrop.shape[0]), downsample)
+        box, area = Box(0, 0, backdrop.shape[1], backdrop.shape[0]), self.areas.whole
+        if area is not None and not area.is_empty and downsample > 2:
+            bounds = Box.around(*area.bounds).grown(16).clipped(self.frame)
+            if (closer := math.ceil(max(bounds.shape) / BACKDROP_SIDES[1])) <= downsample / 2:
+                box, downsample = bounds.scaled(1 / closer), closer
+                backdrop = self.pixels(box, downsample)
+        drawn = self.draw(box, downsample)
         mpp = None if self.run.mpp_is_estimated else self.run.mpp * downsample
         return drawn.finish(backdrop, self.legend, mpp)
 
@@ -209,7 +223,7 @@ class Result(ABC):
             run = store.get("run", Run)
         if earlier == self.corrections[: len(earlier)]:
             return
-        is_same = all(run.image[key] == self.run.image[key] for key in ("name", "width", "height"))
+        is_same = run.signature == self.run.signature
         if self.corrections or not is_same or run.job != self.run.job:
             raise InputError(f"{folder} holds corrections of another result. Name another folder.")
         for correction in earlier:
@@ -217,11 +231,8 @@ class Result(ABC):
         self.forget()
 
     def _provenance(self) -> Row:
-        recipe = msgspec.json.encode(
-            [self.run.hemalum, self.run.settings, self.run.models], order="sorted"
-        )
         return {
             "mpp": self.run.mpp,
             "corrections": len(self.corrections),
-            "settings_id": f"s{hashlib.sha256(recipe).hexdigest()[:7]}",
+            "settings_id": settings_id(self.run.hemalum, self.run.settings, self.run.models),
         }

@@ -1,5 +1,6 @@
 """What a result records of how it was made. It is also written as run.json."""
 
+import hashlib
 from typing import Any
 
 import msgspec
@@ -15,6 +16,8 @@ class Run(msgspec.Struct, kw_only=True):
     hemalum: str = __version__
     job: str
     source: str | None
+    signature: str = ""
+    """Tells the image from others of its name and size."""
     image: dict[str, Any]
     mpp: float
     mpp_is_estimated: bool = False
@@ -35,3 +38,9 @@ class Run(msgspec.Struct, kw_only=True):
     cutoff: float | None = None
     """The cut-off on positivity that applies unless the settings give a threshold."""
     min_area: float = 0.0
+
+
+def settings_id(*recipe: Any) -> str:
+    """A short name that is the same for the same version and recipe."""
+    encoded = msgspec.json.encode([__version__, recipe], order="sorted")
+    return f"s{hashlib.sha256(encoded).hexdigest()[:7]}"

@@ -114,8 +114,10 @@ class SegmentResult(Result):
         names, step = np.array(self.edited.kinds), self.run.downsample
         ground, pixels = np.zeros(len(Ground)), np.zeros(len(names))
         for box in self.edited.boxes(area and Box.around(*area.bounds).scaled(1 / step)):
-            ground += tally_pixels(self.store.chunk("tissue", box), len(ground), box, step, area)
-            pixels += tally_pixels(self.edited.read(box), len(pixels), box, step, area)
+            ground += tally_pixels(
+                self.store.chunk("tissue", box), len(ground), box, self.run, area
+            )
+            pixels += tally_pixels(self.edited.read(box), len(pixels), box, self.run, area)
         pixels[0], pixel_mm2 = 0, (self.grid_mpp / 1000) ** 2
         figures, warnings = ground_figures(ground * pixel_mm2)
         row: Row = {"status": OK, "warnings": "; ".join(warnings), "region": region}

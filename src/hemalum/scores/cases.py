@@ -9,10 +9,12 @@ Row: TypeAlias = dict[str, Any]
 
 
 def pool_cases(rows: Sequence[Row], job: str) -> list[Row]:
-    """A row per case and tissue class, from the summary rows of whole images."""
+    """A row per case and tissue class, from the summary rows of whole images or of cores."""
     by_case: dict[str, list[Row]] = {}
+    pooled_whole = {row.get("image") for row in rows if row["case"] and not row.get("region")}
     for row in rows:
-        if row["case"] and not row.get("region"):
+        # A region has a case of its own only if its whole image has none.
+        if row["case"] and not (row.get("region") and row["image"] in pooled_whole):
             by_case.setdefault(row["case"], []).append(row)
     pool = _pool_counts if job == "count" else _pool_areas
     pooled = []
@@ -22,10 +24,21 @@ def pool_cases(rows: Sequence[Row], job: str) -> list[Row]:
             good = [r for r in own if r["status"] == "ok" and r.get("tissue", "") == tissue]
             figures, flags = pool(good) if good else ({}, [])
             flags += [f"{failed} of its images gave no figures"] * bool(failed)
+            flags += _inherited(good)
             status = "ok" if good else "none of its images gave figures"
             start = {"case": case, "status": status, "warnings": "; ".join(flags)}
             pooled.append(start | {"tissue": tissue, "images": len(good)} | figures)
     return pooled
+
+
+def _inherited(rows: Sequence[Row]) -> list[str]:
+    """The images' own warnings, except those about counts that pooling has replaced."""
+    return [
+        f"{row['image']}: {warning}"
+        for row in rows
+        for warning in row.get("warnings", "").split("; ")
+        if warning and not warning.startswith(("only ", "the index is near"))
+    ]
 
 
 def _pool_counts(rows: Sequence[Row]) -> tuple[Row, list[str]]:
