@@ -1,4 +1,4 @@
-"""The IHC paper's comparisons, and the accuracy and speed of colour models.
+"""The IHC paper's comparisons, and the accuracy of colour models.
 
     python benchmarks/ihc_comparison.py DATA
 
@@ -19,10 +19,9 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 from scipy.stats import wilcoxon
-from timing import best_time, real_field, skimage_recipe
+from timing import best_time
 
 from hemalum.evaluation.nuclei import pool_tallies, score_nuclei
-from hemalum.geometry.box import Box
 from hemalum.io.annotations.annotation import Annotation
 from hemalum.io.images.opening import find_images, open_image
 from hemalum.io.marks import Marks, pair_marks
@@ -31,7 +30,6 @@ from hemalum.nuclei.colors.finder import fit_classifier
 from hemalum.nuclei.colors.light import balance
 from hemalum.nuclei.colors.likelihood import average_colour_distance
 from hemalum.nuclei.colors.references import References
-from hemalum.nuclei.measure import measure_nuclei
 from hemalum.pipelines.marked_colors import MPP, look_at, marked_colours
 from hemalum.pipelines.scoring import tally_centres
 from hemalum.pipelines.train_colors import fit_color_finder, train_colors
@@ -191,37 +189,6 @@ def every_classifier_on_every_image(fields):
     show(f"Each of {len(fields)} classifiers on each of {len(fields)} fields", header, rows)
 
 
-def speed(sets):
-    """Each set's first field, mirrored to 2048 px, in the windows that `count` uses."""
-    rows = []
-    for folder, (field, *_) in sets.items():
-        rgb = real_field(field.path, field.mpp)
-        marks = field.marks(shrink=field.downsample)
-        finder = train(rgb, marks)
-        jobs = (
-            partial(skimage_recipe, rgb),
-            partial(count, finder, rgb, field.white),
-            partial(train, rgb, marks),
-        )
-        # In turns, so that a change in the machine's load reaches all three.
-        recipe, *times = np.min([[cpu_time(job, repeats=1) for job in jobs] for _ in range(5)], 0)
-        cells = [f"{1000 * seconds:.0f} ({seconds / recipe:.0%})" for seconds in times]
-        rows.append([folder.name, f"{1000 * recipe:.0f}", *cells])
-    header = ["Field", "scikit-image recipe", "Finding and measuring", "Training"]
-    show("CPU time on 2048 px at 0.5 um/px, in ms", header, rows)
-
-
-def train(rgb, marks):
-    return fit_color_finder([(open_image(rgb, mpp=MPP), marks)])
-
-
-def count(finder, rgb, white):
-    whole = Box(0, 0, *rgb.shape[1::-1])
-    for core in whole.split(finder.window):
-        window = rgb[core.grown(finder.margin).clipped(whole).within(whole)].copy()
-        measure_nuclei(finder.find(window, white, CountSettings()), window, white, finder.mpp)
-
-
 if __name__ == "__main__":
     if len(sys.argv) != 2 or not (sets := read_sets(Path(sys.argv[1]))):
         raise SystemExit(__doc__)
@@ -230,4 +197,3 @@ if __name__ == "__main__":
     largest = max(sets.values(), key=len)
     classifier_tables(largest)
     every_classifier_on_every_image(largest)
-    speed(sets)

@@ -83,7 +83,7 @@ def peers(fields, target):
         gap = np.mean(
             [deltaE_cie76(*pair).mean() for group in done for pair in combinations(group, 2)]
         )
-        print(f"  {name:<21} {best_time(lambda m=method: m(fields[0]), repeats=2):.3f}  {gap:.1f}")
+        print(f"  {name:<21} {best_time(lambda m=method: m(fields[0]), repeats=5):.3f}  {gap:.1f}")
 
 
 def main(data):

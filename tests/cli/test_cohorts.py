@@ -106,6 +106,15 @@ def test_cases_pool_from_a_sheet_as_a_spreadsheet_saves_it(command, read_csv, ph
     )
 
 
+def test_a_case_that_lacks_a_listed_photo_is_flagged(command, read_csv, photos, tmp_path):
+    (tmp_path / "s.csv").write_text("image,case\na,P\nb,Q\nc,Q")
+    command("count", photos, "-o", tmp_path / "out", "--cases", tmp_path / "s.csv")
+    assert ["not run" in c["warnings"] for c in read_csv(tmp_path / "out/cases.csv")] == [
+        False,
+        True,
+    ]
+
+
 def test_names_stay_text_in_the_report(command, photos, tmp_path):
     roi = write_regions(tmp_path / "r.geojson", **{"<script>x</script>": (0, 0, 300, 300)})
     command("count", photos, "-o", tmp_path / "out", "--roi", roi)

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 from scipy.interpolate import RegularGridInterpolator
+from scipy.stats import vonmises
 
 from hemalum.color.classes import Stain, fit_colors
-from hemalum.color.mixture import fit_mixture
+from hemalum.color.mixture import fit_mixture, von_mises
 from hemalum.color.moments import Moments, match_moments, measure_moments, quantile_knots
 from hemalum.color.normalize import BUILT_IN_TARGET, class_moments, fit_normalizer
 from hemalum.color.space import PUBLISHED_MATRIX, fit_matrix, from_channels, to_channels
@@ -39,6 +40,14 @@ def test_em_recovers_a_known_mixture():
     assert mixture.means == pytest.approx(means, abs=0.02)
     assert mixture.concentrations == pytest.approx(kappas, rel=0.1)
     assert mixture.weights == pytest.approx([0.3, 0.5, 0.16, 0.04], abs=0.01)
+
+
+@pytest.mark.parametrize("kappa", [0.0, 3.0, 200.0])
+def test_the_von_mises_density_is_scipys(kappa):
+    angles = np.linspace(-3, 3, 25)
+    assert von_mises(angles, 0.4, np.array(kappa)) == pytest.approx(
+        vonmises.pdf(angles, kappa, 0.4)
+    )
 
 
 def test_four_moments_are_matched_by_a_rising_map():

@@ -16,7 +16,7 @@ def train_nuclei(
         A file, or a folder of files named after the images, with a positive or negative point on
         every nucleus that should count. If a file has drawn regions, only they need be complete.
     steps
-        How long to train. The default takes about a minute; many fields gain from more.
+        How long to train. The default takes under a minute; many fields gain from more.
     """
     from hemalum.io.documents import check_destination
     from hemalum.pipelines import train_nuclei as pipeline

@@ -12,6 +12,7 @@ START_CONCENTRATION = 5.0
 MAX_CONCENTRATION = 200.0
 MAX_UNIFORM_WEIGHT = 0.05
 BINS = 360
+HALF_TURN = np.cos((np.arange(48) + 0.5) * np.pi / 48)
 MAX_ITERATIONS = 200
 TOLERANCE = 1e-5
 """The gain in mean log-likelihood at which EM stops."""
@@ -35,7 +36,9 @@ class HueMixture:
 
 
 def von_mises(angle: Floats, mean: Floats, concentration: Floats) -> Floats:
-    return np.exp(concentration * np.cos(angle - mean)) / (2 * np.pi * np.i0(concentration))
+    # The mean of a smooth periodic function is exact on few points, and far quicker than np.i0.
+    bessel = np.exp(np.multiply.outer(concentration, HALF_TURN)).mean(axis=-1)
+    return np.exp(concentration * np.cos(angle - mean)) / (2 * np.pi * bessel)
 
 
 def concentration_for(resultant: Floats) -> Floats:

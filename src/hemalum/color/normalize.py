@@ -27,7 +27,7 @@ from hemalum.tissue.white import thin_out
 SAMPLE_PIXELS = 40_000
 PIXELS_PER_CLASS = 2500
 MIN_CLASS_PIXELS = 30
-CORRECTIONS = 4
+CORRECTIONS = 3
 """Blending moves the moments a little, so the maps are aimed again this many times."""
 SPACES = {"neutral": NEUTRAL_MATRIX, "paper": PUBLISHED_MATRIX}
 
@@ -116,7 +116,7 @@ class _ClassMap:
         unwrapped = source._replace(hue=_unwrap(source.hue, self.centre))
         self.knots = [quantile_knots(values) for values in unwrapped]
         self.goal = np.array(goal)
-        self.aim = self.goal.copy()
+        self.aim, self.shapes = self.goal.copy(), np.zeros((3, 2))
         self._fit()
 
     def correct(self, reached: ClassMoments) -> None:
@@ -132,11 +132,16 @@ class _ClassMap:
         ends = np.array([[0, 3**0.5], [0, 1]])
         starts, stops = [*ends, self.centre + turn], [*ends, self.aim[2, 0] + turn]
         self.curves = []
-        for knots, aim, start, stop in zip(self.knots, self.aim, starts, stops, strict=True):
-            moved = match_moments(knots, Moments(*aim)).clip(*stop)
+        for knots, aim, shape, start, stop in zip(
+            self.knots, self.aim, self.shapes, starts, stops, strict=True
+        ):
+            moved = match_moments(knots, Moments(*aim), shape).clip(*stop)
             is_inner = (knots > start[0]) & (knots < start[1])
             self.curves.append(
-                (np.insert(start, 1, knots[is_inner]), np.insert(stop, 1, moved[is_inner]))
+                (
+                    np.r_[start[0], knots[is_inner], start[1]],
+                    np.r_[stop[0], moved[is_inner], stop[1]],
+                )
             )
 
     def __call__(self, channels: Channels) -> Channels:

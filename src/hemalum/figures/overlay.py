@@ -55,6 +55,11 @@ class Overlay:
             seen = (u >= 0) & (u < self.box.width) & (v >= 0) & (v < self.box.height)
             pixels[v[seen], u[seen]] = inks[seen]
 
+    def wash(self, codes: Integers, colours: Sequence[Colour]) -> None:
+        """Replace all with a pale colour for each code from 1."""
+        inks = FILL_OPACITY * np.array([(0, 0, 0, 0), *((*colour, 255) for colour in colours)])
+        self.premultiplied[:] = inks.astype(np.uint8).take(codes, axis=0)
+
     def rings(self, outlines: Outlines, colour: Colour, width: int = 1) -> None:
         lines = self._split(*outlines)
         cv2.polylines(

@@ -40,7 +40,7 @@ class Detector:
     """Where a lab's own marks put the cut-off."""
     strong_dab: float = 0.0
     window: int = 512
-    margin: int = 32
+    margin: int = MAX_REACH
 
     @property
     def cutoff(self) -> float:

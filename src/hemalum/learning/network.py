@@ -12,8 +12,8 @@ from hemalum.color.density import density_table
 from hemalum.kernels import kernel
 from hemalum.learning.architecture import OUTPUT_STRIDE
 
-SIDE_MULTIPLE = 32
-"""Enough halvings for a network of five levels."""
+SIDE_MULTIPLE = 16
+"""Enough halvings for a network of four levels."""
 
 
 @dataclass(frozen=True)

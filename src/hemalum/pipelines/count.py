@@ -93,7 +93,7 @@ def count(
         cutoff=finder.cutoff,
     )
     store.set("run", run)
-    return CountResult(store, opened)
+    return CountResult(store, opened, execution.workers)
 
 
 class _Found(NamedTuple):

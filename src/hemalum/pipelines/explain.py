@@ -25,6 +25,8 @@ def save_steps(result: Result, model: Path | None, folder: Path) -> list[Path]:
     prepared = prepare(open_image(result.run.source or "", mpp=result.run.mpp))
     draw = _nucleus_steps if result.run.job == COUNT else _structure_steps
     files = []
+    for stale in (folder / "steps").glob("*.png"):
+        stale.unlink()
     for name, figure in draw(prepared, result, model).items():
         files.append(folder / "steps" / f"{name}.png")
         with atomic(files[-1]) as scratch:

@@ -38,6 +38,11 @@ def assign_cases(entries: list[Entry], path: Path) -> None:
         if not any(cases.values()):
             raise InputError(f"{path.name} gives no case for {entry.name}. Add a row for it.")
         entry.case, entry.region_cases = cases.pop("", ""), cases
+    listed_per_case = Counter(
+        each.case for own in listed.values() for each in own if not each.region
+    )
+    for entry in entries:
+        entry.case_images = listed_per_case[entry.case]
 
 
 def _read_listings(path: Path) -> dict[str, list[_Listing]]:

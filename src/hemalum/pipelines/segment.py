@@ -71,7 +71,7 @@ def segment(
         min_area=segmenter.min_area,
     )
     store.set("run", run)
-    result = SegmentResult(store, opened)
+    result = SegmentResult(store, opened, execution.workers)
     windows = map_windows(
         opened, grid, task, execution, wanted=prepared.is_wanted, label=opened.name
     )

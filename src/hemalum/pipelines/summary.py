@@ -16,6 +16,7 @@ LAST_COLUMNS = ("threshold", "mpp", "corrections", "settings_id")
 
 def summary_rows(entries: list[Entry]) -> list[Row]:
     rows, recipes = [], Counter(each.rows[0].get("settings_id") for each in entries if each.rows)
+    per_case = Counter(each.case for each in entries)
     for entry, flags in zip(entries, flag_staining([each.stain for each in entries]), strict=True):
         start = {"image": entry.name, "status": entry.status, "warnings": "", "case": entry.case}
         own = [start | row for row in entry.rows or [{}]]
@@ -32,6 +33,8 @@ def summary_rows(entries: list[Entry]) -> list[Row]:
             flags.append(
                 f"it has left its folder (to drop it, delete {entry.stem} from the results)"
             )
+        if entry.case and (absent := entry.case_images - per_case[entry.case]) > 0:
+            flags.append(f"{absent} more of its case's images are listed but were not run")
         own[0]["warnings"] = "; ".join(filter(None, [own[0]["warnings"], *flags]))
         rows += own
     return rows

@@ -75,7 +75,10 @@ def _thumbnail(out: Path, entry: Entry) -> str | None:
 
 
 def _render(**content: Any) -> str:
-    return _environment().get_template("page.html").render(version=__version__, **content)
+    rows = content["table"] + [section["whole"] for section in content["sections"]]
+    has_bands = any("category" in row for row in rows)
+    template = _environment().get_template("page.html")
+    return template.render(version=__version__, has_bands=has_bands, **content)
 
 
 @cache

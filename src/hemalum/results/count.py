@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ from numpy.typing import NDArray
 
 from hemalum.arrays import Classes, Floats, Mask, Table
 from hemalum.errors import InputError
-from hemalum.figures.overlay import NEGATIVE, POSITIVE, Colour, Overlay
+from hemalum.figures.overlay import NEGATIVE, PALETTE, POSITIVE, Colour, Overlay
 from hemalum.geometry.box import Box
 from hemalum.geometry.outlines import Outlines
+from hemalum.io.label_images import sample_labels
 from hemalum.results.areas import points_inside
 from hemalum.results.count_figures import Scope, summarise
 from hemalum.results.ledger import Row
@@ -40,6 +42,7 @@ from hemalum.settings.scores import ScoreSettings
 from hemalum.tiling.runners import run_tasks
 
 MAX_OUTLINED_MPP = 1.5
+CLASS_COLOURS = [PALETTE[i] for i in (1, 6, 3, 4, 5)]
 DOT_UM = 5.0
 NO_NUCLEUS = "There is no nucleus at that place."
 
@@ -187,11 +190,24 @@ class CountResult(Result):
 
     @property
     def legend(self) -> dict[str, Colour]:
-        return {"positive": POSITIVE, "negative": NEGATIVE}
+        classes = zip(self.run.classes, cycle(CLASS_COLOURS))
+        return {"positive": POSITIVE, "negative": NEGATIVE} | dict(classes)
+
+    def _tint_classes(self, overlay: Overlay) -> None:
+        step, codes = (
+            overlay.downsample / self.run.downsample,
+            np.zeros(overlay.box.shape, np.uint8),
+        )
+        for box, chunk in self.store.chunks("classes", overlay.box.scaled(step)):
+            part = Box(*(round(edge / step) for edge in box)).clipped(overlay.box)
+            codes[part.within(overlay.box)] = sample_labels(chunk, part, step, step, origin=box[:2])
+        overlay.wash(codes, [self.legend[name] for name in self.run.classes])
 
     def _paint(self, overlay: Overlay) -> None:
         mpp = self.run.mpp * overlay.downsample
         near = overlay.shown.grown(round(20 / self.run.mpp))
+        if self.run.classes:
+            self._tint_classes(overlay)
         if mpp > MAX_OUTLINED_MPP:
             spans = [rows for _, rows in self._read_chunks.near(near)]
             x, y, side = self.column("x"), self.column("y"), max(1, round(DOT_UM / mpp))
@@ -208,7 +224,7 @@ class CountResult(Result):
 
     def _export(self, folder: Path) -> list[Path]:
         # Writing text holds the GIL and hot spots do not, so on a slide the two overlap.
-        execution = Execution(workers=2 if len(self._grades) > MAX_OUTLINES else 1)
+        execution = Execution(workers=self._workers if len(self._grades) > MAX_OUTLINES else 1)
         parts = run_tasks(
             lambda write: write(self, folder), [export_nuclei, export_hot_spots], execution
         )

@@ -44,6 +44,8 @@ class Entry(msgspec.Struct, kw_only=True):
     fingerprint: str = ""
     """Stands for the input and the settings. Empty if a rerun must not skip the image."""
     case: str = ""
+    case_images: int = 0
+    """How many images the sample sheet lists for the case."""
     region_cases: dict[str, str] = {}
     rows: list[Row] = []
     """The whole image's figures, then those of its regions and tissue classes."""

@@ -41,8 +41,10 @@ class Result(ABC):
 
     EXPORTS: ClassVar[tuple[str, ...]]
 
-    def __init__(self, store: Store, image: Image | None = None) -> None:
-        self.store, self._image = store, image
+    def __init__(
+        self, store: Store, image: Image | None = None, workers: int | None = None
+    ) -> None:
+        self.store, self._image, self._workers = store, image, workers
         self.run = store.get("run", Run)
         self._limit: BaseGeometry | None = None
         self.name: str = self.run.image["name"]

@@ -164,7 +164,7 @@ class SegmentResult(Result):
             return files
 
         is_slide = len(self.edited.boxes()) > 4
-        execution = Execution(workers=None if is_slide else 1)
+        execution = Execution(workers=self._workers if is_slide else 1)
         files = run_tasks(lambda part: part(), [outlines, others], execution)
         return [*(path for paths in files for path in paths), self._write_labels(folder, execution)]
 
