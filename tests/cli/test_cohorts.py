@@ -204,6 +204,10 @@ def test_tuned_settings_are_accepted(command, read_csv, ihc, photos, tmp_path):
         == 0
     )
     assert read_csv(tmp_path / "out/summary.csv")[0]["threshold"] == best["threshold"]
+    assert (
+        command("segment", photos, "-o", tmp_path / "s", "--settings", tmp_path / "t/settings.json")
+        == 2
+    )
 
 
 def test_a_mistaken_rerun_costs_no_new_detection(command, ihc, tmp_path, capsys):
@@ -285,3 +289,11 @@ def test_one_folder_holds_one_target(command, he, write_tiff, tmp_path):
 @pytest.mark.parametrize("threshold", [20, 0, -1])
 def test_an_impossible_cut_off_is_flagged(threshold, photos):
     assert "out of range" in hemalum.count(photos / "a.tif", threshold=threshold).warnings
+
+
+def test_one_stray_region_among_many_gets_an_empty_row(command, read_csv, photos, tmp_path):
+    strips = {f"s{i}": (40 * i, 0, 40 * i + 40, 400) for i in range(10)}
+    roi = write_regions(tmp_path / "r.geojson", **strips, stray=(-90, -90, -9, -9))
+    assert command("count", photos / "a.tif", "-o", tmp_path / "out", "--roi", roi) == 0
+    row = read_csv(tmp_path / "out/summary.csv")[-1]
+    assert (row["region"], row["status"], row["index"]) == ("stray", "no tissue was found", "")

@@ -85,6 +85,13 @@ def test_touching_elongated_and_hollow_nuclei_are_one_object_each():
     assert (result.positive, result.negative) == (4, 5)
 
 
+def test_nearly_black_dab_is_not_taken_for_ink():
+    shapes = [
+        ((60 + 60 * i, 200), (8, 7), 0, (52, 38, 38) if i % 2 else BLUE, -1) for i in range(6)
+    ]
+    assert hemalum.count(drawn(shapes), mpp=0.5).positive == 3
+
+
 def test_five_pale_nuclei_in_an_empty_slide_are_found():
     rgb = np.full((3000, 3000, 3), WHITE, np.uint8)
     rgb[2000:2400, 1500:1900] = drawn(

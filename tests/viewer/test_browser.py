@@ -15,7 +15,7 @@ from hemalum.results.opening import open_result
 pytestmark = pytest.mark.browser
 
 FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
-PATIENCE_MS = 120_000
+PATIENCE_MS = 60_000
 ON_SCREEN = """([x, y]) => {
     const matrix = document.getElementById("plane").getScreenCTM();
     const point = new DOMPoint(x, y).matrixTransform(matrix);
@@ -99,7 +99,9 @@ def test_open_mark_preview_count_correct_reload_export(
         drag(page, "r", [(20, 20), (740, 20), (740, 740), (20, 740)])
         page.click("#run")
         expect(page.locator("#headline")).to_contain_text("nuclei in the regions")
-        counts = open_result(tmp_path / "out" / "photo").counts()
+        result = open_result(tmp_path / "out" / "photo")
+        counts, is_positive = result.counts(), result.nuclei["class"] == "positive"
+        found = np.column_stack([result.nuclei[axis][is_positive] for axis in "xy"]).tolist()
         assert min(counts.positive, counts.negative) > 20
         marks = read_marks(tmp_path / "out" / "marks" / "colors", open_image(photo))
         for label, places in examples.items():
@@ -109,12 +111,12 @@ def test_open_mark_preview_count_correct_reload_export(
             words = f"{counts.positive + positive:,} of {counts.total + total:,} nuclei"
             expect(page.locator("#headline")).to_contain_text(words)
 
-        click(page, "f", examples["positive"][0])
+        click(page, "f", found[len(found) // 2])
         expect_totals(-1, 0)
         wait_for_outlines(page, POSITIVE)
         click(page, "n", examples["background"][0])
         expect_totals(-1, 1)
-        click(page, "d", examples["positive"][1])
+        click(page, "d", found[len(found) // 3])
         expect_totals(-2, 0)
         page.keyboard.press("Control+z")
         expect_totals(-1, 1)

@@ -56,7 +56,10 @@ def apply_settings_file(app: App, commands: tuple[str, ...], arguments: Argument
             from hemalum.io.settings_file import read_settings
 
             path = argument.tokens[-1].value
-            values = {name.replace("_", "-"): v for name, v in read_settings(path).items()}
+            values = {
+                name.replace("_", "-"): v
+                for name, v in read_settings(path, job=commands[-1]).items()
+            }
             Dict(values, source=path, use_commands_as_keys=False)(app, commands, arguments)
 
 

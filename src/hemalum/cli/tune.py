@@ -51,5 +51,4 @@ def tune(
     if tuned < untuned:
         common.warn("The defaults did better on the test images.")
     with_model = f"--model {model} " if model else ""
-    command = "count" if tuning.measure == "f1" else "segment"
-    common.say(f"Use it with: hemalum {command} {with_model}--settings {out / pipeline.SETTINGS}")
+    common.say(f"Use it with: {tuning.job} {with_model}--settings {out / pipeline.SETTINGS}")

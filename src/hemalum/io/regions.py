@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
@@ -12,6 +13,8 @@ from hemalum.io.annotations.reading import ANNOTATION_SUFFIXES, Annotation, read
 from hemalum.io.images.image import Image
 from hemalum.io.marks import require_inside
 from hemalum.io.matching import Companions
+
+MAX_STRAY_SHARE = 0.1
 
 
 class Region(NamedTuple):
@@ -40,8 +43,10 @@ def read_regions(path: Path, image: Image | Frame) -> list[Region]:
     areas = [each for each in found if each.geometry.area and not each.detected]
     if not areas:
         raise InputError(f"{path.name} has no drawn areas. Outline each region as an annotation.")
-    require_inside(areas, path, image.name, (image.width, image.height))
     frame = shapely.box(0, 0, image.width, image.height)
+    # A stray shape only gets an empty row, but many of them mean another image's file.
+    if np.mean([not frame.intersects(a.geometry) for a in areas]) > MAX_STRAY_SHARE:
+        require_inside(areas, path, image.name, (image.width, image.height))
     allowed = frame.difference(shapely.union_all([a.geometry for a in areas if a.excluded]))
     wanted = [a for a in areas if not a.excluded] or [Annotation(frame, name="Not excluded")]
     names = _unique([each.name or each.label or "Region" for each in wanted])

@@ -9,6 +9,8 @@ from hemalum.nuclei.detection import Detection
 MIN_AREA_UM2 = 8.0
 BLACK, BROWN_GAP = 0.25, 0.07
 """As shares of white: the most light in a black pixel, and a brown one's red less its blue."""
+DARK_GAP, DARK_SLOPE = 0.02, 0.08
+"""In the dark, a smaller gap is already brown."""
 MAX_BLACK_SHARE, MIN_BROWN_SHARE = 0.1, 0.08
 """DAB can be black too, but then it has brown at its edge; carbon and ink have none."""
 
@@ -38,7 +40,6 @@ def _count_pixels(labels: Labels, rgb: RGB, per_level: Floats, counts: Integers)
                 is_brown = False
                 for dy, dx in ((0, 0), (-2, 0), (2, 0), (0, -2), (0, 2)):
                     v, u = min(max(y + dy, 0), height - 1), min(max(x + dx, 0), width - 1)
-                    is_brown |= (
-                        rgb[v, u, 0] * per_level[0] - rgb[v, u, 2] * per_level[2] > BROWN_GAP
-                    )
+                    red, blue = rgb[v, u, 0] * per_level[0], rgb[v, u, 2] * per_level[2]
+                    is_brown |= red - blue > min(BROWN_GAP, DARK_GAP + DARK_SLOPE * red)
                 counts[label, 2] += is_brown

@@ -56,6 +56,7 @@ SETTINGS, TABLE, PLOT = "settings.json", "scan.csv", "scan.png"
 class Tuning:
     settings: dict[str, Any]
     """Keywords for `count` or `segment`."""
+    job: str
     measure: str
     scan: list[dict[str, float]]
     """Each combination that was tried, with its training score and that score's interval."""
@@ -69,7 +70,7 @@ class Tuning:
         from hemalum.figures.scan import draw_scan
 
         folder = Path(folder)
-        write_settings(folder / SETTINGS, self.settings)
+        write_settings(folder / SETTINGS, self.settings, self.job)
         write_rows(folder / TABLE, list(self.scan[0]), self.scan)
         draw_scan(folder / PLOT, self.scan, self.measure)
 
@@ -130,6 +131,7 @@ def tune(
     names = np.array([image.name for image, _ in pairs])
     return Tuning(
         settings={name: value for name, value in fixed.items() if name != "model"} | best,
+        job="count" if measure == "f1" else "segment",
         measure=measure,
         scan=scores,
         training_images=names[~is_test].tolist(),
