@@ -50,7 +50,7 @@ def _warn_of_rescoring(out: Path) -> None:
 
 def tell(entry: "Entry", headline: Headline, *, skipped: bool = False) -> None:
     if not entry.is_ok:
-        complain(entry.status if entry.name in entry.status else f"{entry.name}: {entry.status}")
+        complain(entry.problem)
         return
     row = entry.rows[0]
     say(f"{entry.name}: {headline(row)}{' (done earlier)' if skipped else ''}")

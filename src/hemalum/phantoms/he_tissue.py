@@ -1,6 +1,6 @@
 """How each kind of tissue takes up haematoxylin and eosin. Lengths are in um."""
 
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -34,7 +34,7 @@ RED_CELLS = Cells(spacing=6.5, radius=3.0, elongation=1.1, darkness=0.9)
 def smooth_noise(shape: tuple[int, ...], grain: float, rng: np.random.Generator) -> Floats:
     """Noise of about unit deviation, whose hills are `grain` pixels wide."""
     knots = rng.standard_normal([int(side / grain) + 2 for side in shape], np.float32)
-    return cast(Floats, cv2.resize(knots, shape[::-1], interpolation=cv2.INTER_CUBIC))
+    return cv2.resize(knots, shape[::-1], interpolation=cv2.INTER_CUBIC)
 
 
 class Section:

@@ -13,8 +13,7 @@ from hemalum.io.images.opening import find_images
 from hemalum.pipelines.resuming import mark_due
 from hemalum.pipelines.sample_sheet import assign_cases
 from hemalum.pipelines.summary import write_overview, write_summary
-from hemalum.results.ledger import CASES, NOT_FINISHED, OK, REPORT, TARGET, Entry, Ledger, Row
-from hemalum.results.run import settings_id
+from hemalum.results.ledger import CASES, NOT_FINISHED, OK, REPORT, Entry, Ledger, Row
 from hemalum.settings.run import Execution
 from hemalum.tiling.progress import report_progress
 from hemalum.tiling.runners import run_tasks
@@ -46,6 +45,8 @@ class Job:
     """Columns that the summary has even if every image fails."""
     suffix: str = ""
     """Of a job that writes the one file `OUT/<stem><suffix>` rather than a folder."""
+    check: Callable[[Ledger, list[Entry]], None] = lambda ledger, entries: None
+    """May refuse to add these entries to what the folder holds."""
 
 
 def run_cohort(
@@ -71,6 +72,7 @@ def run_cohort(
     entries = ledger.enrol(paths)
     if job.suffix:
         _check_files(job, ledger, entries)
+    job.check(ledger, entries)
     if cases is not None:
         assign_cases(entries, Path(cases))
     due = mark_due(entries, job.recipe, job.roi, ledger.out)
@@ -97,18 +99,12 @@ def run_cohort(
 
 
 def _check_files(job: Job, ledger: Ledger, entries: list[Entry]) -> None:
-    """For a job that writes images beside its ledger, all to one recipe."""
-    known = {entry.stem: entry for entry in ledger.entries()}
+    """For a job that writes images beside its ledger."""
+    known = {entry.stem for entry in ledger.entries()}
     for entry in entries:
         file = ledger.out / f"{entry.stem}{job.suffix}"
-        if known.pop(entry.stem, None) is None and file.exists():
+        if entry.stem not in known and file.exists():
             raise UsageError(f"{file} would be overwritten. Name another folder.")
-    for other in known.values():
-        if other.is_ok and other.rows[0]["settings_id"] != settings_id(job.recipe["target"]):
-            raise UsageError(
-                f"{ledger.out} holds {other.name} with another target. Pass --target "
-                f"{ledger.out / TARGET}, or name another folder."
-            )
 
 
 def _process_all(

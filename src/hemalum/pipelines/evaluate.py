@@ -32,9 +32,8 @@ from hemalum.io.text import read_bytes
 from hemalum.io.truth import TRUTH_SUFFIXES, read_nuclei, read_structures
 from hemalum.pipelines.scoring import score_resized
 from hemalum.results.areas import points_inside
-from hemalum.results.ledger import LEDGER, OK, Ledger
+from hemalum.results.ledger import LEDGER, OK, STORE, Ledger
 from hemalum.results.opening import open_result
-from hemalum.results.result import STORE
 from hemalum.tiling.progress import report_progress
 
 NUCLEI, LABELS, RUN = "nuclei.csv", "labels.tif", "run.json"

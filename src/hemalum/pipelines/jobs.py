@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,9 +17,9 @@ from hemalum.pipelines.cohort import Done, Job, take_outcome
 from hemalum.pipelines.sample_sheet import assign_cases
 from hemalum.pipelines.summary import write_overview
 from hemalum.results.count import CountResult
-from hemalum.results.ledger import NOT_FINISHED, Entry, Ledger
+from hemalum.results.ledger import NOT_FINISHED, OK, Entry, Ledger
 from hemalum.results.opening import open_result
-from hemalum.results.result import STORE, Result
+from hemalum.results.result import Result
 from hemalum.results.run import COUNT, SEGMENT
 from hemalum.results.segment import SegmentResult
 from hemalum.settings.count import CountSettings
@@ -94,7 +93,7 @@ def _job(
         _protect(regions, folder)
         result = measure(image, roi=regions, **recipe, **asdict(execution))
         done = save_result(result, folder)
-        if explain and result.status == "ok":
+        if explain and result.status == OK:
             from hemalum.pipelines.explain import save_steps
 
             done.files.extend(save_steps(result, recipe["model"], folder))
@@ -132,12 +131,7 @@ def _measured_ledger(out: str | PathLike[str]) -> Ledger:
 
 
 def finished_entries(ledger: Ledger) -> Iterator[Entry]:
-    return filter(partial(_has_store, ledger), ledger.entries())
-
-
-def _has_store(ledger: Ledger, entry: Entry) -> bool:
-    """A store that a failed rerun left behind is of another input, and must not be revived."""
-    return bool(entry.rows) and (ledger.out / entry.stem / STORE).exists()
+    return (entry for entry in ledger.entries() if entry.has_store(ledger.out))
 
 
 def rescored(result: Result, *, roi: File = None, **changes: Any) -> Result:
@@ -173,7 +167,7 @@ def rescore(
     if cases is not None:
         assign_cases(entries, Path(cases))
         ledger.record(*entries)
-    for entry in filter(partial(_has_store, ledger), entries):
+    for entry in [each for each in entries if each.has_store(ledger.out)]:
         _protect(regions, ledger.out / entry.stem)
         try:
             result = rescored(open_result(ledger.out / entry.stem), roi=regions, **changes)
@@ -207,8 +201,9 @@ def export(
     for file in files:
         _protect(regions, file)
     if regions is not None:  # A missing file must stop it before anything is written.
+        drawn = Companions(regions, ANNOTATION_SUFFIXES)
         for entry in entries:
-            Companions(regions, ANNOTATION_SUFFIXES).require(Path(entry.source).name)
+            drawn.require(Path(entry.source).name)
     for entry, file in zip(entries, files, strict=True):
         result = open_result(ledger.out / entry.stem)
         if regions is not None:

@@ -24,7 +24,7 @@ from hemalum.io.images.scale import check_given_mpp
 from hemalum.io.pyramid import BLOCK, Block, RgbPyramid
 from hemalum.pipelines.cohort import Done, Job
 from hemalum.pipelines.preparation import prepare
-from hemalum.results.ledger import TARGET
+from hemalum.results.ledger import TARGET, Entry, Ledger
 from hemalum.results.run import settings_id
 from hemalum.settings.run import Execution, refuse_unknown, take_settings
 from hemalum.tiling.windows import Grid, Outcome, Window, map_windows
@@ -143,9 +143,23 @@ def normalize_job(
         row["settings_id"] = settings_id(goal)
         return Done([row], [file], normalized.stains)
 
+    def require_one_target(ledger: Ledger, entries: list[Entry]) -> None:
+        redone, own = {entry.stem for entry in entries}, settings_id(goal)
+        for other in ledger.entries():
+            if other.stem not in redone and other.is_ok and other.rows[0]["settings_id"] != own:
+                raise UsageError(
+                    f"{ledger.out} holds {other.name} with another target. Pass --target "
+                    f"{ledger.out / TARGET}, or name another folder."
+                )
+
     recipe = {"target": goal, "mpp": mpp}
     return Job(
-        name="normalize", work=work, recipe=recipe, roi=Path(roi) if roi else None, suffix=".tif"
+        name="normalize",
+        work=work,
+        recipe=recipe,
+        roi=Path(roi) if roi else None,
+        suffix=".tif",
+        check=require_one_target,
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from hemalum.io.tables import write_rows
 from hemalum.results.ledger import CASES, REPORT, SUMMARY, Entry, Ledger, Row
+from hemalum.results.run import COUNT, SEGMENT
 from hemalum.scores.cases import pool_cases
 from hemalum.scores.outliers import flag_staining
 
@@ -16,6 +17,7 @@ LAST_COLUMNS = ("threshold", "mpp", "corrections", "settings_id")
 
 def summary_rows(entries: list[Entry]) -> list[Row]:
     rows, recipes = [], Counter(each.rows[0].get("settings_id") for each in entries if each.rows)
+    usual = recipes.most_common(1)[0][0] if recipes else None
     per_case = Counter(each.case for each in entries)
     for entry, flags in zip(entries, flag_staining([each.stain for each in entries]), strict=True):
         start = {"image": entry.name, "status": entry.status, "warnings": "", "case": entry.case}
@@ -23,7 +25,7 @@ def summary_rows(entries: list[Entry]) -> list[Row]:
         if entry.region_cases:
             for row in own:
                 row["case"] = entry.region_cases.get(row.get("region", "").casefold(), "")
-        if entry.rows and own[0].get("settings_id") != recipes.most_common(1)[0][0]:
+        if entry.rows and own[0].get("settings_id") != usual:
             flags.append("its settings differ from those of the other images")
         if (
             (source := Path(entry.source)).is_absolute()
@@ -53,7 +55,7 @@ def write_overview(
     _write(ledger.out / SUMMARY, rows, FIRST_COLUMNS, columns)
     if cases := pool_cases(rows, ledger.job):
         _write(ledger.out / CASES, cases, ("case", *FIRST_COLUMNS[1:]), columns)
-    if ledger.job in ("count", "segment"):
+    if ledger.job in (COUNT, SEGMENT):
         from hemalum.report.page import write_report
 
         write_report(ledger.out / REPORT, ledger, rows, cases, at_hand)

@@ -60,7 +60,7 @@ def train_colors(
     if isinstance(images, np.ndarray | Image):
         opened = [(open_image(images, mpp=mpp), marks)]
     else:
-        paths = find_images([images] if isinstance(images, str | PathLike) else images)
+        paths = find_images(images)
         opened = [(open_image(path, mpp=mpp), file) for path, file in pair_marks(paths, marks)]
     return _fit([(image, read_marks(file, image)) for image, file in opened], chosen)
 

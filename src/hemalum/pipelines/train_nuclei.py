@@ -26,10 +26,9 @@ from hemalum.pipelines.count import COARSEST_MPP
 from hemalum.pipelines.jobs import finished_entries
 from hemalum.pipelines.models import built_in_detector, write_detector
 from hemalum.pipelines.preparation import Prepared, check_scale, prepare
-from hemalum.results.ledger import LEDGER, Ledger
+from hemalum.results.ledger import LEDGER, STORE, Ledger
 from hemalum.results.nucleus_files import TABLE
 from hemalum.results.opening import open_result
-from hemalum.results.result import STORE
 from hemalum.settings.count import CountSettings
 
 STEPS = 900
@@ -66,7 +65,7 @@ def train_nuclei(
     if steps < 1:
         raise UsageError(f"--steps is {steps}, but must be 1 or more.")
     base, fields = built_in_detector(), []
-    paths = find_images([images] if isinstance(images, str | PathLike) else images)
+    paths = find_images(images)
     for path, file in _pair(paths, Path(marks)):
         fields += _read_fields(open_image(path, mpp=mpp), file, base)
         _check_size(sum(field.known.size for field in fields), Path(marks))

@@ -134,7 +134,7 @@ def _pair(
     if isinstance(images, np.ndarray | Image):
         name = images.path or images.name if isinstance(images, Image) else "array"
         return [(images, Companions(marks, MARK_SUFFIXES).require(name))], []
-    paths = find_images([images] if isinstance(images, str | PathLike) else images)
+    paths = find_images(images)
     exports = [(path, marks / image_stem(path) / OUTLINES) for path in paths]
     pairs = [pair for pair in exports if pair[1].is_file()] or pair_marks(paths, marks)
     used = {path.resolve() for pair in pairs for path in pair}

@@ -90,7 +90,7 @@ def tune(
 
     Without a `job`, points as truth mean `count`. `scan` replaces the values that are tried.
     """
-    paths = find_images([images] if isinstance(images, str | PathLike) else images)
+    paths = find_images(images)
     pairs = [
         (open_image(p, mpp=mpp), t) for p, t in Companions(Path(truth), TRUTH_SUFFIXES).pair(paths)
     ]

@@ -14,7 +14,7 @@ from hemalum.report.pictures import data_uri, shrink
 from hemalum.report.sections import describe
 from hemalum.results.ledger import OK, Entry, Ledger, Row
 from hemalum.results.opening import open_result
-from hemalum.results.result import OVERLAY, STORE, Result
+from hemalum.results.result import OVERLAY, Result
 
 MAX_SECTIONS = 8
 """A larger cohort shows this many of its most doubtful images in full."""
@@ -31,11 +31,7 @@ def write_report(
     """`at_hand` has results by stem whose figures are already made."""
     wholes = [row for row in rows if not row.get("region") and not row.get("tissue")]
     images = sorted(zip(ledger.entries(), wholes, strict=True), key=lambda pair: _doubt(pair[1]))
-    shown = [
-        (entry, row)
-        for entry, row in images
-        if entry.rows and (ledger.out / entry.stem / STORE).exists()
-    ][:MAX_SECTIONS]
+    shown = [(entry, row) for entry, row in images if entry.has_store(ledger.out)][:MAX_SECTIONS]
     sections = [
         describe(
             (at_hand or {}).get(entry.stem) or open_result(ledger.out / entry.stem),

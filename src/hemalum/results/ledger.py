@@ -21,7 +21,7 @@ Row: TypeAlias = dict[str, Any]
 OK = "ok"
 NOT_FINISHED = "not finished"
 LEDGER, SUMMARY, CASES, REPORT = "cohort.sqlite", "summary.csv", "cases.csv", "report.html"
-TARGET = "target.json"
+STORE, TARGET = "result.sqlite", "target.json"
 OWN_FILES = (LEDGER, SUMMARY, CASES, REPORT, TARGET)
 
 
@@ -56,6 +56,15 @@ class Entry(msgspec.Struct, kw_only=True):
     @property
     def is_ok(self) -> bool:
         return self.status == OK
+
+    @property
+    def problem(self) -> str:
+        """The status, with the image's name unless it has that already."""
+        return self.status if self.name in self.status else f"{self.name}: {self.status}"
+
+    def has_store(self, out: Path) -> bool:
+        """A store that a failed rerun left behind is of another input, and must not be revived."""
+        return bool(self.rows) and (out / self.stem / STORE).exists()
 
     def set_aside(self, out: Path) -> None:
         """Drop the figures, but so that a mistaken or stopped rerun costs no new detection."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hemalum.io.store import Store
 from hemalum.results.count import CountResult
-from hemalum.results.result import STORE
+from hemalum.results.ledger import STORE
 from hemalum.results.run import COUNT, Run
 from hemalum.results.segment import SegmentResult
 

@@ -26,10 +26,10 @@ from hemalum.io.regions import Frame
 from hemalum.io.store import Store
 from hemalum.results.areas import Areas, corrected_areas
 from hemalum.results.corrections import Correction
-from hemalum.results.ledger import Row
+from hemalum.results.ledger import STORE, Row
 from hemalum.results.run import Run, settings_id
 
-STORE, RUN, OVERLAY, REGIONS = "result.sqlite", "run.json", "overlay.jpg", "regions.geojson"
+RUN, OVERLAY, REGIONS = "run.json", "overlay.jpg", "regions.geojson"
 NO_TISSUE = "no tissue was found"
 BACKDROP_SIDES = (640, 2048)
 """A smaller image is enlarged, so that outlines do not hide it."""

@@ -21,7 +21,7 @@ def disc(radius: float) -> Classes:
 
 def depth(mask: Mask) -> Floats:
     """Each pixel's distance to the nearest one outside the mask, to within 2%."""
-    return cast(Floats, cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5))
+    return cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
 
 
 def shrink(mask: Mask, radius: float) -> Mask:
@@ -50,20 +50,20 @@ def blur(values: Floats | Mask, sigma: float) -> Floats:
     values = values.astype(np.float32, copy=False)
     if sigma > SMALL_RADIUS:
         box = (2 * int(1.5**0.5 * sigma) + 1,) * 2
-        return cast(Floats, cv2.blur(cv2.blur(values, box), box))
+        return cv2.blur(cv2.blur(values, box), box)
     side = 2 * round(2.5 * sigma) + 1
-    return cast(Floats, cv2.GaussianBlur(values, (side, side), sigma))
+    return cv2.GaussianBlur(values, (side, side), sigma)
 
 
 def rescale(rgb: RGB, mpp: float, to_mpp: float) -> RGB:
     size = [max(1, round(side * mpp / to_mpp)) for side in rgb.shape[1::-1]]
-    return cast(RGB, cv2.resize(rgb, size, interpolation=cv2.INTER_AREA))
+    return cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
 
 
 def top_hat(values: Floats, width: int) -> Floats:
     """By how much each peak or ridge that is narrower than `width` stands out."""
     square = np.ones((width, width), np.uint8)
-    return cast(Floats, cv2.morphologyEx(values, cv2.MORPH_TOPHAT, square))
+    return cv2.morphologyEx(values, cv2.MORPH_TOPHAT, square)
 
 
 def nearby_labels(labels: Labels, reach: Classes) -> tuple[Floats, Floats]:
@@ -74,7 +74,7 @@ def nearby_labels(labels: Labels, reach: Classes) -> tuple[Floats, Floats]:
 
 
 def highest_near(values: Floats, reach: Classes) -> Floats:
-    return cast(Floats, cv2.dilate(values, reach))
+    return cv2.dilate(values, reach)
 
 
 def label_parts(mask: Mask, connectivity: int = 8) -> tuple[int, Labels]:

@@ -8,6 +8,8 @@ from hemalum.structures.morphology import blur, bridge, grow, shrink, top_hat, w
 from hemalum.structures.spaces import Spaces
 from hemalum.structures.stains import StainMaps
 
+MIN_AREA_PER_DETAIL = 2.5
+"""The smallest structure, in squares whose side is the detail."""
 EPITHELIUM_ONLY_DETAIL = 8.0
 """Finer than this, a structure is a group of cells. Fat, vessels and lumens are left out."""
 

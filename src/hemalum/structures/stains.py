@@ -1,7 +1,7 @@
 """What each pixel's colour says about the tissue, on one image's own scale of staining."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -62,7 +62,7 @@ class StainScale:
 
     def read(self, rgb: RGB, mpp: float) -> StainMaps:
         classes = self.colors.classify(rgb)
-        red, green, blue = cast(list[Floats], cv2.split(optical_density(rgb, self.colors.white)))
+        red, green, blue = cv2.split(optical_density(rgb, self.colors.white))
         inked = (blue > self.ink * green) & (red > INK_RED * green) & (red > INK_DENSITY)
         inked = blur(inked, INK_BLUR_UM / mpp) > INK_SHARE
         haematoxylin = (red - EOSIN_RED * green - self.stroma) / self.unit * ~inked

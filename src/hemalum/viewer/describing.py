@@ -10,8 +10,8 @@ from hemalum.pipelines.preview import Preview
 from hemalum.pipelines.summary import summary_rows
 from hemalum.results.count import CountResult
 from hemalum.results.count_figures import Scope
-from hemalum.results.ledger import CASES, REPORT, SUMMARY
-from hemalum.results.result import STORE, Result
+from hemalum.results.ledger import CASES, REPORT, STORE, SUMMARY
+from hemalum.results.result import Result
 from hemalum.scores.clinical import score_counts
 from hemalum.settings.segment import SegmentSettings
 from hemalum.viewer.item import Item

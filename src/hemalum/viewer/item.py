@@ -27,9 +27,9 @@ from hemalum.results.corrections import (
     StructureCorrection,
 )
 from hemalum.results.count import CountResult
-from hemalum.results.ledger import Entry
+from hemalum.results.ledger import STORE, Entry
 from hemalum.results.opening import open_result
-from hemalum.results.result import RUN, STORE, Result
+from hemalum.results.result import RUN, Result
 from hemalum.results.run import Run
 from hemalum.viewer.marks import MarksFile, Purpose, require_on_image
 from hemalum.viewer.notes import Notes
@@ -60,7 +60,7 @@ class Item:
 
     @property
     def is_run(self) -> bool:
-        return bool(self.entry.rows) and (self.folder / STORE).exists()
+        return self.entry.has_store(self.out)
 
     @property
     def run(self) -> Run | None:

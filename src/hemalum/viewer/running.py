@@ -44,8 +44,7 @@ def _run(workspace: Workspace, items: list[Item], recipe: Recipe, model: Path | 
     def finish(entry: Entry, skipped: bool) -> None:
         progress.finished, progress.label, progress.share = progress.finished + 1, "", 0.0
         if not entry.is_ok:
-            is_named = entry.name in entry.status
-            progress.problems.append(entry.status if is_named else f"{entry.name}: {entry.status}")
+            progress.problems.append(entry.problem)
 
     try:
         with workspace.saver.writing, watching_progress(advance):

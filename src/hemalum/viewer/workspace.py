@@ -15,12 +15,12 @@ from hemalum.results.ledger import (
     LEDGER,
     NOT_FINISHED,
     REPORT,
+    STORE,
     SUMMARY,
     Entry,
     Ledger,
     enrol,
 )
-from hemalum.results.result import STORE
 from hemalum.results.run import COUNT, SEGMENT
 from hemalum.viewer.item import Item
 from hemalum.viewer.notes import Notes

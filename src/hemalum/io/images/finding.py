@@ -16,11 +16,13 @@ IMAGE_SUFFIXES = frozenset(
 ZARR_MARKERS = (".zgroup", "zarr.json")
 
 
-def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
+def find_images(paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[Path]:
     """The images that files and folders name, each once, a folder's in natural order.
 
     A folder gives its image files and those of its subfolders that are one slide each.
     """
+    if isinstance(paths, str | os.PathLike):
+        paths = [paths]
     found: dict[Path, Path] = {}
     for path in map(Path, paths):
         if not path.exists():

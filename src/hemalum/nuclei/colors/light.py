@@ -1,7 +1,5 @@
 """Steps that work on the light itself: balance, blur, colour axes and pale seams."""
 
-from typing import cast
-
 import cv2
 import numpy as np
 
@@ -23,7 +21,7 @@ SEAM_CONTRAST = 3
 def balance(rgb: RGB, white: Floats) -> RGB:
     """The colours as they would be if the bare light, `white`, were a neutral `WHITE`."""
     gains = WHITE / np.maximum(white, WHITE / MAX_GAIN)
-    return cast(RGB, cv2.transform(np.ascontiguousarray(rgb), np.diag(gains)))
+    return cv2.transform(np.ascontiguousarray(rgb), np.diag(gains))
 
 
 def darken(rgb: Floats, factor: float) -> RGB:
@@ -36,13 +34,13 @@ def to_space(rgb: RGB, space: ColorSpace) -> RGB:
     if space == "rgb" or not rgb.size:
         return rgb
     row = np.ascontiguousarray(rgb).reshape(1, -1, 3)
-    return cast(RGB, cv2.transform(row, OPPONENT)).reshape(rgb.shape)
+    return cv2.transform(row, OPPONENT).reshape(rgb.shape)
 
 
 def smooth(rgb: RGB, sigma: float) -> RGB:
     """A Gaussian blur of `sigma` pixels, cut off at about twice that."""
     side = 2 * round(2 * sigma + 0.25) + 1
-    return cast(RGB, cv2.GaussianBlur(rgb, (side, side), sigma)) if side > 1 else rgb
+    return cv2.GaussianBlur(rgb, (side, side), sigma) if side > 1 else rgb
 
 
 def pale_seams(rgb: RGB, mpp: float) -> Mask:

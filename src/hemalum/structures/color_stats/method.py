@@ -20,7 +20,7 @@ from hemalum.structures.color_stats.segments import name_segments, name_whole_se
 from hemalum.structures.color_stats.spectrum import Spectrum, solve_spectrum
 from hemalum.structures.kinds import StructureMap
 from hemalum.structures.morphology import rescale
-from hemalum.structures.naming import name_kinds
+from hemalum.structures.naming import MIN_AREA_PER_DETAIL, name_kinds
 from hemalum.structures.nuclei_graph.nests import cellularity
 from hemalum.structures.nuclei_graph.palette import fit_palette, look_up_palette
 from hemalum.structures.spaces import Spaces
@@ -35,7 +35,6 @@ VECTORS_PER_PIXEL = 100 / 256**2
 MIN_VECTORS = 20
 SHARPENING = 1.5
 DENSITY_FLOOR = 1e-3
-MIN_AREA_PER_DETAIL = 2.5
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from hemalum.color.normalize import fit_normalizer
 from hemalum.settings.segment import SegmentSettings
 from hemalum.structures.kinds import StructureMap
 from hemalum.structures.morphology import rescale
-from hemalum.structures.naming import EPITHELIUM_ONLY_DETAIL, name_kinds
+from hemalum.structures.naming import EPITHELIUM_ONLY_DETAIL, MIN_AREA_PER_DETAIL, name_kinds
 from hemalum.structures.nuclei_graph.circles import Circles
 from hemalum.structures.nuclei_graph.graph import class_edges, median_tau, triangulate
 from hemalum.structures.nuclei_graph.nests import (
@@ -26,8 +26,6 @@ from hemalum.structures.spaces import Spaces
 from hemalum.structures.stains import StainScale, fit_stain_scale
 
 TAU_PER_DETAIL = 1.4
-MIN_AREA_PER_DETAIL = 2.5
-"""The smallest structure, in squares whose side is the detail."""
 WINDOW = 1280
 MARGIN_UM, MARGIN_PER_DETAIL = 100.0, 9.0
 """A margin holds a whole fat cell, and all that the filters reach."""
